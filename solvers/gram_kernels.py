@@ -1,11 +1,10 @@
 """The loop behind the Gram matrix of sparse rows, apart so that dense data never waits for Numba."""
 
-from numba import njit
-
 from .arrays import Array, Indices
+from .compiled import kernel
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def add_sparse_rows(upper: Array, indptr: Indices, indices: Indices, data: Array, weights: Array) -> None:
     """Add Σ weights_i a_i a_i' over CSR rows, whose columns may come in any order and repeat."""
     for row in range(len(weights)):

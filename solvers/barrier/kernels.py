@@ -4,14 +4,13 @@ Each finite end of the box is a side, with sign +1 for the upper end. `room` is 
 `push` the multiplier of that end, so that u - softness z = Σ sign push and room push = floor + μ on the central path.
 """
 
-from numba import njit
-
 from ..arrays import Array
+from ..compiled import kernel
 
 FAST = {"reassoc", "contract", "arcp", "nsz", "nnan", "ninf"}
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath=FAST)
+@kernel(fastmath=FAST)
 def linearise(
     u: Array,
     z: Array,
@@ -41,7 +40,7 @@ def linearise(
     return gap, size
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath=FAST)
+@kernel(fastmath=FAST)
 def follow(
     dz: Array, floor: Array, signs: Array, room: Array, push: Array, aim: Array, dpush: Array
 ) -> tuple[float, float]:
@@ -60,7 +59,7 @@ def follow(
     return push_fall, room_fall
 
 
-@njit(cache=True, nogil=True, fastmath=FAST)
+@kernel(fastmath=FAST)
 def gap_after(
     primal: float, dual: float, dz: Array, floor: Array, signs: Array, room: Array, push: Array, dpush: Array
 ) -> float:
@@ -72,7 +71,7 @@ def gap_after(
     return gap
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath=FAST)
+@kernel(fastmath=FAST)
 def correct(
     target: float,
     trust: float,
@@ -93,7 +92,7 @@ def correct(
             aims[i] = new
 
 
-@njit(cache=True, nogil=True, fastmath=FAST)
+@kernel(fastmath=FAST)
 def advance(
     primal: float, dual: float, dz: Array, z: Array, signs: Array, room: Array, push: Array, aim: Array, dpush: Array
 ) -> None:

@@ -5,9 +5,9 @@ the identity behind, so nothing is moved until the next fresh factorisation.
 """
 
 import numpy as np
-from numba import njit
 
 from ..arrays import Array, Indices
+from ..compiled import kernel
 
 DAMPING = 1e-12
 """The share of the diagonal that is added, so that a step along a flat direction is long but finite."""
@@ -85,7 +85,7 @@ class Factor:
         return UPDATE_SECONDS * (len(gone) + len(new)) * order**2 if order <= len(self.slots) else np.inf
 
 
-@njit(cache=True)
+@kernel()
 def submatrix(gram: Array, face: Indices, diagonal: Array) -> Array:
     matrix = np.empty((len(face), len(face)))
     for i in range(len(face)):
@@ -95,7 +95,7 @@ def submatrix(gram: Array, face: Indices, diagonal: Array) -> Array:
     return matrix
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel(fastmath={"reassoc", "contract"})
 def _forward(upper: Array, vector: Array) -> None:
     """vector ← R'⁻¹ vector."""
     for i in range(len(vector)):
@@ -104,7 +104,7 @@ def _forward(upper: Array, vector: Array) -> None:
             vector[k] -= entry * upper[i, k]
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel(fastmath={"reassoc", "contract"})
 def solve_factored(upper: Array, vector: Array) -> None:
     """vector ← (R'R)⁻¹ vector."""
     _forward(upper, vector)
@@ -115,7 +115,7 @@ def solve_factored(upper: Array, vector: Array) -> None:
         vector[i] = (vector[i] - total) / upper[i, i]
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel(fastmath={"reassoc", "contract"})
 def _vacate(upper: Array, slots: Indices, slot: int) -> None:
     count = len(slots)
     for i in range(slot + 1, count):
@@ -130,7 +130,7 @@ def _vacate(upper: Array, slots: Indices, slot: int) -> None:
     upper[slot, slot], slots[slot] = 1, -1
 
 
-@njit(cache=True, error_model="numpy")
+@kernel()
 def _update(upper: Array, slots: Indices, count: int, gone: Indices, new: Indices, gram: Array, diagonal: Array) -> int:
     for slot in gone:
         _vacate(upper, slots[:count], slot)
@@ -148,7 +148,7 @@ def _update(upper: Array, slots: Indices, count: int, gone: Indices, new: Indice
     return count
 
 
-@njit(cache=True, error_model="numpy")
+@kernel()
 def _descend(
     upper: Array, slots: Indices, x: Array, gradient: Array, lowest: Array, highest: Array, most_steps: int
 ) -> bool:

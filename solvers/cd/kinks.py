@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from ..arrays import Array, Indices
-from ..lean import lean
+from ..compiled import kernel
 
 
 class Kinks(NamedTuple):
@@ -34,7 +33,7 @@ def summed(size: int, columns: Indices, position: Array, left: Array, right: Arr
     return Kinks(first, position, left, right)
 
 
-@njit(cache=True)
+@kernel()
 def _accumulate(first: Indices, left: Array, right: Array) -> None:
     """Add to each kink the slopes that the variable's other kinks have there."""
     others = np.zeros(len(left))
@@ -52,7 +51,7 @@ def _accumulate(first: Indices, left: Array, right: Array) -> None:
         right[k] += others[k]
 
 
-@njit(cache=True)
+@kernel()
 def taken(kinks: Kinks, columns: Indices) -> Kinks:
     """The kinks of these variables alone."""
     first = np.zeros(len(columns) + 1, dtype=np.intp)
@@ -67,7 +66,7 @@ def taken(kinks: Kinks, columns: Indices) -> Kinks:
 
 
 # These two run once per variable, so they avoid branches on signs, which no processor can predict.
-@lean(forceinline=True)
+@kernel(lean=True, forceinline=True)
 def minimiser(kinks: Kinks, j: int, x: float, gradient: float, curvature: float) -> float:
     """argmin over t of gradient (t - x) + curvature (t - x)² / 2 + the penalty of variable j."""
     first, stop, step = np.uintp(kinks.first[j]), np.uintp(kinks.first[j + 1]), 1 / curvature
@@ -77,7 +76,7 @@ def minimiser(kinks: Kinks, j: int, x: float, gradient: float, curvature: float)
     return best
 
 
-@lean(forceinline=True)
+@kernel(lean=True, forceinline=True)
 def piece(kinks: Kinks, j: int, x: float) -> tuple[float, float, float, float]:
     """The slopes left and right of x, and the ends of the linear piece that holds it, which at a kink are x."""
     first, stop = np.uintp(kinks.first[j]), np.uintp(kinks.first[j + 1])
@@ -90,7 +89,7 @@ def piece(kinks: Kinks, j: int, x: float) -> tuple[float, float, float, float]:
     return left, right, lowest, highest
 
 
-@njit(cache=True)
+@kernel()
 def pieces(kinks: Kinks, x: Array) -> Array:
     """The four numbers of `piece` as four rows."""
     table = np.empty((4, len(x)))
@@ -99,7 +98,7 @@ def pieces(kinks: Kinks, x: Array) -> Array:
     return table
 
 
-@njit(cache=True)
+@kernel()
 def least_slopes(kinks: Kinks, x: Array, gradient: Array) -> Array:
     """The entry of gradient + ∂penalty(x) that is nearest to zero."""
     slopes = np.empty(len(x))
@@ -109,7 +108,7 @@ def least_slopes(kinks: Kinks, x: Array, gradient: Array) -> Array:
     return slopes
 
 
-@njit(cache=True, error_model="numpy")
+@kernel()
 def urges(kinks: Kinks, x: Array, gradient: Array) -> Array:
     """By what share the gradient exceeds the slope that holds each variable; infinite off the kinks.
 
@@ -132,7 +131,7 @@ def urges(kinks: Kinks, x: Array, gradient: Array) -> Array:
     return shares
 
 
-@njit(cache=True)
+@kernel()
 def change(kinks: Kinks, old: Array, new: Array) -> float:
     """penalty(new) - penalty(old), as an integral of slopes, which does not cancel."""
     total = 0.0
@@ -148,7 +147,7 @@ def change(kinks: Kinks, old: Array, new: Array) -> float:
     return total
 
 
-@njit(cache=True)
+@kernel()
 def settle(kinks: Kinks, x: Array, on_kinks: bool) -> None:
     """Move x inside its bounds, and if asked also to the kink where each penalty is least."""
     for j in range(len(x)):
@@ -159,7 +158,7 @@ def settle(kinks: Kinks, x: Array, on_kinks: bool) -> None:
                 x[j] = position
 
 
-@njit(cache=True)
+@kernel()
 def share_out(columns: Indices, position: Array, left: Array, right: Array, x: Array, owed: Array) -> Array:
     """A subgradient of each one-kink function. Together they make up what they can of `owed`, which they reduce."""
     shares = np.empty(len(columns))

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from ..arrays import Array, Indices
-from ..lean import lean
+from ..compiled import kernel
 from .groups import Groups
 from .kinks import Kinks, minimiser, piece
 
@@ -28,7 +27,7 @@ class Lines(NamedTuple):
     weights: Array
 
 
-@lean(fastmath={"reassoc", "contract"}, forceinline=True)
+@kernel(lean=True, fastmath={"reassoc", "contract"}, forceinline=True)
 def _dense_dot(matrix: Array, j: int, state: Array) -> float:
     total = 0.0
     for i in range(len(state)):
@@ -36,7 +35,7 @@ def _dense_dot(matrix: Array, j: int, state: Array) -> float:
     return total
 
 
-@lean(fastmath={"contract"}, forceinline=True)
+@kernel(lean=True, fastmath={"contract"}, forceinline=True)
 def _slope(lines: Lines, j: int, state: Array) -> float:
     """(Hessian @ step)[j]."""
     if not len(lines.weights):
@@ -55,7 +54,7 @@ def _slope(lines: Lines, j: int, state: Array) -> float:
     return even + odd
 
 
-@lean(fastmath={"contract"}, forceinline=True)
+@kernel(lean=True, fastmath={"contract"}, forceinline=True)
 def _shift(lines: Lines, j: int, step: float, state: Array) -> None:
     if len(lines.weights) == 1:
         step *= lines.weights[0]
@@ -75,7 +74,7 @@ def _shift(lines: Lines, j: int, step: float, state: Array) -> None:
             state[i] += step * lines.dense[j, i]
 
 
-@njit(cache=True, fastmath={"contract"})
+@kernel(fastmath={"contract"})
 def slopes(lines: Lines, order: Indices, state: Array) -> Array:
     result = np.empty(len(order))
     for place in range(len(order)):
@@ -83,14 +82,14 @@ def slopes(lines: Lines, order: Indices, state: Array) -> Array:
     return result
 
 
-@njit(cache=True, fastmath={"contract"})
+@kernel(fastmath={"contract"})
 def shift(lines: Lines, order: Indices, steps: Array, state: Array) -> None:
     for place in range(len(order)):
         if steps[place] != 0:
             _shift(lines, order[place], steps[place], state)
 
 
-@lean(fastmath={"contract"})
+@kernel(lean=True, fastmath={"contract"})
 def sweep(lines: Lines, kinks: Kinks, order: Indices, x: Array, state: Array, table: Array) -> float:
     """Minimise over each variable in turn, and return the largest change of slope as a multiple of its limit.
 
@@ -108,7 +107,7 @@ def sweep(lines: Lines, kinks: Kinks, order: Indices, x: Array, state: Array, ta
     return worst
 
 
-@lean(fastmath={"contract"})
+@kernel(lean=True, fastmath={"contract"})
 def sweep_face(lines: Lines, order: Indices, x: Array, state: Array, table: Array, face: Array) -> float:
     """`sweep` without leaving each variable's linear piece, whose slope and ends are rows 0, 2 and 3 of `face`."""
     worst = 0.0
@@ -123,7 +122,7 @@ def sweep_face(lines: Lines, order: Indices, x: Array, state: Array, table: Arra
     return worst
 
 
-@njit(cache=True, fastmath={"contract"}, error_model="numpy")
+@kernel(fastmath={"contract"})
 def sweep_groups(
     lines: Lines, kinks: Kinks, groups: Groups, bounds: Array, x: Array, state: Array, table: Array
 ) -> float:
@@ -146,7 +145,7 @@ def sweep_groups(
     return worst
 
 
-@lean()
+@kernel(lean=True)
 def _group_minimiser(kinks: Kinks, groups: Groups, group: int, gradient: Array, curvature: Array, moved: Array) -> None:
     """Minimise a separable quadratic, given at the centre, plus the kinks and the norm of one group.
 
@@ -180,7 +179,7 @@ def _group_minimiser(kinks: Kinks, groups: Groups, group: int, gradient: Array, 
         radius = secant if low < secant < high else (low + high) / 2
 
 
-@njit(cache=True, fastmath={"contract"}, error_model="numpy")
+@kernel(fastmath={"contract"})
 def group_bounds(lines: Lines, groups: Groups, diagonal: Array, state_size: int) -> Array:
     """A multiple of each group's diagonal that lies above its block of the Hessian, by Gershgorin's theorem."""
     bounds, state = np.empty(len(groups.members)), np.zeros(state_size)
@@ -201,7 +200,7 @@ def group_bounds(lines: Lines, groups: Groups, diagonal: Array, state_size: int)
     return bounds
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
+@kernel(fastmath={"reassoc", "contract"})
 def squared_norms(lines: Lines, count: int) -> Array:
     """The diagonal of A' diag(weights) A."""
     norms = np.empty(count)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import scipy.sparse as sp
-from numba import njit
 
 from ..arrays import Array, Indices, Matrix, dense, is_one, spread
+from ..compiled import kernel
 from ..maps import LinearMap
 
 BAND = 16
@@ -100,7 +100,7 @@ def _gather(linear_map: LinearMap, columns: Indices, out: Array) -> None:
     out[done:] = 0
 
 
-@njit(cache=True)
+@kernel()
 def _transpose(matrix: Array, columns: Indices, out: Array) -> None:
     for top in range(0, len(matrix), BAND):
         for place in range(len(columns)):
@@ -109,7 +109,7 @@ def _transpose(matrix: Array, columns: Indices, out: Array) -> None:
                 out[place, i] = matrix[i, column]
 
 
-@njit(cache=True)
+@kernel()
 def _compact(store: Array, places: Indices) -> None:
     for row in range(len(places)):
         if places[row] != row:

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from ..arrays import Array, Matrix
+from ..compiled import kernel
 
 
 class Products:
@@ -21,7 +21,7 @@ class Products:
         return both
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _multiply(starts: Any, columns: Any, values: Array, x: Array, z: Array, both: Array) -> None:
     for row in range(len(z)):
         total, weight = 0.0, z[row]

@@ -8,9 +8,9 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from ..arrays import Array, Indices, Matrix
+from ..compiled import kernel
 from ..sparse_ldl import require_memory
 from ..sparse_ldl.blas import address, subtract_product
 from ..symmetric import packed_size, svec, triangle
@@ -87,7 +87,7 @@ class SchurComplement:
         return np.empty((3, self.cones.order**2)), np.full(self.cones.order, -1), np.empty(8, np.int32)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@kernel(fastmath={"contract"})
 def _half_congruence(
     begin: int,
     end: int,
@@ -119,7 +119,7 @@ def _half_congruence(
     subtract_product(cells, order, order, count, address(touched, 0), order, address(combined, 0), product, False)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@kernel(fastmath={"contract"})
 def _complement(
     begin: int,
     end: int,

@@ -7,7 +7,7 @@ and the lower one where it falls, and end at zero. Weights and limits hold one n
 import numpy as np
 
 from ..arrays import Array
-from ..lean import lean
+from ..compiled import kernel
 
 RESCANS = 12
 """How often the scan may read the average entry before dynamic programming takes over."""
@@ -25,12 +25,12 @@ def denoise(y: Array, weights: Array, lower: Array, upper: Array) -> tuple[Array
     return x, flows
 
 
-@lean(forceinline=True)
+@kernel(lean=True, forceinline=True)
 def _at(entries: Array, i: int) -> float:
     return entries[np.uintp(i if len(entries) > 1 else 0)]
 
 
-@lean(forceinline=True)
+@kernel(lean=True, forceinline=True)
 def _fill(y: Array, weights: Array, first: int, last: int, rise: float, x: Array, flows: Array) -> None:
     """One constant run. Its level is given as a rise above its first target, which keeps the flows accurate."""
     base, flow = y[first], flows[first]
@@ -40,7 +40,7 @@ def _fill(y: Array, weights: Array, first: int, last: int, rise: float, x: Array
         flows[i + np.uintp(1)] = flow
 
 
-@lean()
+@kernel(lean=True)
 def _scan(y: Array, weights: Array, lower: Array, upper: Array, x: Array, flows: Array) -> bool:
     """The taut string, run by run (Davies and Kovac, 2001; Condat, 2013). False if that takes too long.
 
@@ -80,7 +80,7 @@ def _scan(y: Array, weights: Array, lower: Array, upper: Array, x: Array, flows:
     return True
 
 
-@lean()
+@kernel(lean=True)
 def _by_messages(y: Array, weights: Array, lower: Array, upper: Array, x: Array, knots: Array, floors: Array) -> None:
     """Dynamic programming (Johnson, 2013), which is linear in the worst case.
 
@@ -117,7 +117,7 @@ def _by_messages(y: Array, weights: Array, lower: Array, upper: Array, x: Array,
         x[i] = min(max(x[i + 1], floors[i]), x[i])
 
 
-@lean()
+@kernel(lean=True)
 def _relevel(y: Array, weights: Array, lower: Array, upper: Array, x: Array, flows: Array) -> None:
     """Keep the runs of x, and work out their levels and flows afresh."""
     first, total, mass = 0, 0.0, 0.0

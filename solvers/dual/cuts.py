@@ -8,9 +8,9 @@ the nodes above that value from those below it, and each side is solved alone, s
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from ..arrays import EPS, Array, Indices
+from ..compiled import kernel
 from ..control import Control
 from .flows import UNREACHED, Network, Numbers, Workspace, build_network, route, route_on_tree
 
@@ -62,7 +62,7 @@ def split_by_cuts(
     return x, network.flow[forward], examined, not waiting
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _settle(
     losses: Losses,
     network: Network,
@@ -96,7 +96,7 @@ def _settle(
     return waiting, examined
 
 
-@njit(cache=True, error_model="numpy")
+@kernel()
 def _level(
     losses: Losses, network: Network, nodes: Numbers, low: float, high: float, floor: float, excess: Array
 ) -> tuple[float, float]:
@@ -139,7 +139,7 @@ def _level(
     return value, 4 * EPS * magnitude / len(nodes)
 
 
-@njit(cache=True, error_model="numpy")
+@kernel()
 def _divide(
     network: Network,
     space: Workspace,

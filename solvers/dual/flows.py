@@ -8,10 +8,10 @@ each push being a step along one coordinate of the dual. Both start from whateve
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from ..arrays import Array, Indices
+from ..compiled import kernel
 
 Numbers = NDArray[np.uint32]
 """Unsigned, which spares compiled loops the test for negative indexes."""
@@ -62,7 +62,7 @@ def build_network(
     return network, places[: len(tails)]
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _push(capacity: Array, flow: Array, arc: int, reverse: int, most: float) -> float:
     room = capacity[arc] - flow[arc]
     flow[arc] = capacity[arc] if most >= room else flow[arc] + most
@@ -70,7 +70,7 @@ def _push(capacity: Array, flow: Array, arc: int, reverse: int, most: float) -> 
     return min(most, room)
 
 
-@njit(cache=True)
+@kernel()
 def _search(network: Network, space: Workspace, nodes: Numbers, noise: float) -> int:
     """Distances to a deficit along unsaturated arcs. Returns how many nodes have one; `queue` lists them by it."""
     starts, neighbours, reverse, capacity, flow = network
@@ -91,7 +91,7 @@ def _search(network: Network, space: Workspace, nodes: Numbers, noise: float) ->
     return filled
 
 
-@njit(cache=True)
+@kernel()
 def route_on_tree(network: Network, space: Workspace, nodes: Numbers, noise: float) -> int:
     """Each node hands its parent as much of its excess or deficit as their edge allows. Returns the work done."""
     _, neighbours, reverse, capacity, flow = network
@@ -107,7 +107,7 @@ def route_on_tree(network: Network, space: Workspace, nodes: Numbers, noise: flo
     return 4 * len(nodes)
 
 
-@njit(cache=True)
+@kernel()
 def route(network: Network, space: Workspace, nodes: Numbers, noise: float, budget: int) -> int:
     """Returns the work done. The flow is maximal unless that reaches the budget."""
     starts, neighbours, reverse, capacity, flow = network

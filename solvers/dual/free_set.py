@@ -8,9 +8,9 @@ regular while that free set is too large, and vanishes as the iterates settle.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from ..arrays import EPS, Array, Indices
+from ..compiled import kernel
 from ..control import Control
 from ..functions.curves import TINY
 from .box import BoxDual, Coordinates, Iterate
@@ -173,7 +173,7 @@ class _Search:
         return _line_search(slope, curvature, unclipped, self.stiffness, step.u, self.at.lower, self.at.upper)
 
 
-@njit(cache=True, error_model="numpy")
+@kernel()
 def _line_search(
     slope: float, curvature: float, unclipped: Array, stiffness: Array, moves: Array, lower: Array, upper: Array
 ) -> float:

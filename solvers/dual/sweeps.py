@@ -7,10 +7,9 @@ every epoch.
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from ..arrays import Array, Indices
-from ..lean import lean
+from ..compiled import kernel
 from .box import BoxDual, Coordinates, Iterate
 
 FREE_SHARE = 0.1
@@ -62,7 +61,7 @@ def _read_only(array: Any) -> Any:
     return view
 
 
-@lean(fastmath={"contract"})
+@kernel(lean=True, fastmath={"contract"})
 def _sparse_dot(values: Array, columns: Indices, first: int, last: int, weights: Array) -> float:
     """Sums in a fixed order, which keeps the compiler from choosing slow gather instructions."""
     total = 0.0
@@ -71,7 +70,7 @@ def _sparse_dot(values: Array, columns: Indices, first: int, last: int, weights:
     return total
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, inline="always")
+@kernel(fastmath={"reassoc", "contract"}, inline="always")
 def _dot(values: Array, columns: Indices, first: int, last: int, weights: Array) -> float:
     if len(columns):
         return _sparse_dot(values, columns, first, last, weights)
@@ -81,7 +80,7 @@ def _dot(values: Array, columns: Indices, first: int, last: int, weights: Array)
     return total
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel(fastmath={"reassoc", "contract"})
 def _epochs(
     values: Array,
     columns: Indices,

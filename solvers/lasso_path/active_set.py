@@ -5,10 +5,10 @@ come and go: the active-set method of Osborne, Presnell and Turlach (2000), here
 """
 
 import numpy as np
-from numba import njit
 
 from ..arrays import EPS, Array, Indices
 from ..cd.factor import _forward, solve_factored
+from ..compiled import kernel
 
 SLACK = 1e-11
 """The share of its weight by which a gradient must pass it before the variable moves."""
@@ -18,7 +18,7 @@ KERNEL_WORK = 5e8
 MOST_ROUNDS = 300
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel(fastmath={"reassoc", "contract"})
 def _remove(upper: Array, support: Indices, count: int, place: int) -> None:
     """Delete a column of the factor, and rotate what follows it back into a triangle."""
     for i in range(place + 1):
@@ -36,7 +36,7 @@ def _remove(upper: Array, support: Indices, count: int, place: int) -> None:
             target[k], rest[k] = cosine * rest[k] + sine * source[k], cosine * source[k] - sine * rest[k]
 
 
-@njit(cache=True, error_model="numpy")
+@kernel()
 def _append(upper: Array, support: Indices, count: int, gram: Array, j: int, column: Array) -> bool:
     """Add a variable to the factor, unless it depends on the support."""
     for i in range(count):
@@ -52,7 +52,7 @@ def _append(upper: Array, support: Indices, count: int, gram: Array, j: int, col
     return True
 
 
-@njit(cache=True, error_model="numpy")
+@kernel()
 def _advance(x: Array, signs: Array, weights: Array, support: Indices, step: Array, length: float) -> tuple[int, float]:
     """Go along the step until a penalised variable reaches zero. Returns its place, or -1, and how far that was."""
     blocker = -1
@@ -68,7 +68,7 @@ def _advance(x: Array, signs: Array, weights: Array, support: Indices, step: Arr
     return blocker, length
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel(fastmath={"reassoc", "contract"})
 def _pulls(gram: Array, linear: Array, x: Array, support: Indices, out: Array) -> None:
     """out ← c - Gx, four rows at a time."""
     size, whole = len(out), len(support) // 4 * 4
@@ -85,7 +85,7 @@ def _pulls(gram: Array, linear: Array, x: Array, support: Indices, out: Array) -
             out[k] -= xa * ga[k]
 
 
-@njit(cache=True, error_model="numpy")
+@kernel()
 def solve_levels(
     gram: Array, linear: Array, weights: Array, levels: Array, upper: Array, support: Indices, count: int,
     x: Array, signs: Array, solutions: Array,

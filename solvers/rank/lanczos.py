@@ -7,10 +7,10 @@ rounding of single precision, which is therefore enough.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from ..arrays import EPS, Array, Matrix
+from ..compiled import kernel
 
 SHIFT = 1e-5
 UNSEEN = 1e-6
@@ -56,7 +56,7 @@ def _balanced(matrix: Matrix) -> Singles:
     return by_columns(data / np.repeat(lengths, np.diff(matrix.indptr))).astype(np.float32)
 
 
-@njit(cache=True)
+@kernel()
 def _add_gram_product(
     indptr: NDArray[np.uint64], indices: NDArray[np.uint32], data: Singles, vector: Singles, result: Singles
 ) -> None:

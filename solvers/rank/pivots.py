@@ -1,15 +1,15 @@
 """Row-by-row sparse Gaussian elimination with threshold pivoting, which stops at a step limit."""
 
 import numpy as np
-from numba import njit
 
 from ..arrays import Array, Indices
+from ..compiled import kernel
 
 THRESHOLD = 0.1
 CANCELLED = 1e-13
 
 
-@njit(cache=True)
+@kernel()
 def choose_pivots(
     indptr: Indices, indices: Indices, data: Array, counts: Indices, least: float, limit: int
 ) -> tuple[Indices, int]:
@@ -72,7 +72,7 @@ def choose_pivots(
     return pivot_of, steps
 
 
-@njit(cache=True)
+@kernel()
 def _push(heap: Indices, size: int, item: int) -> None:
     """Add to a heap that starts at position 1 and has `size` items afterwards."""
     while size > 1 and heap[size // 2] > item:
@@ -81,7 +81,7 @@ def _push(heap: Indices, size: int, item: int) -> None:
     heap[size] = item
 
 
-@njit(cache=True)
+@kernel()
 def _pop(heap: Indices, size: int) -> int:
     """Remove the least of `size` items."""
     least, item, place = heap[1], heap[size], 1

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 from llvmlite.binding import add_symbol
-from numba import njit, types
+from numba import types
 from numba.extending import get_cython_function_address
 
 from ..arrays import Array
+from ..compiled import kernel
 
 
 def _link(name: str, arguments: int) -> Any:
@@ -24,12 +25,12 @@ _LETTERS = np.frombuffer(b"NTRLU", dtype=np.uint8).copy()
 _NUMBERS = np.array([-1.0, 0.0, 1.0])
 
 
-@njit(cache=True)
+@kernel()
 def address(array: Array, index: int) -> int:
     return np.intp(array.ctypes.data) + 8 * index  # type: ignore[return-value]
 
 
-@njit(cache=True)
+@kernel()
 def subtract_product(cells: Any, m: int, n: int, k: int, a: int, lda: int, b: int, c: int, keep: bool) -> None:
     """C = (C if keep else 0) - A B' for A of m × k, and contiguous B of n × k and C of m × n."""
     cells[0], cells[1], cells[2], cells[3] = m, n, k, lda
@@ -38,7 +39,7 @@ def subtract_product(cells: Any, m: int, n: int, k: int, a: int, lda: int, b: in
     _dgemm(letter, letter + 1, size, size + 4, size + 8, number, a, size + 12, b, size + 4, beta, c, size)
 
 
-@njit(cache=True)
+@kernel()
 def divide_by_triangle(cells: Any, height: int, width: int, panel: int) -> None:
     """B = B L⁻ᵀ in a panel [L; B] whose top square holds a unit lower triangle."""
     cells[0], cells[1], cells[2] = height - width, width, height

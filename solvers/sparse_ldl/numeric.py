@@ -7,9 +7,9 @@ entries are a column-major panel from panel_starts[s]. Indexes are cast to unsig
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from ..arrays import EPS, Array, Indices
+from ..compiled import kernel
 from .blas import address, divide_by_triangle, subtract_product
 
 BATCH = 256
@@ -24,7 +24,7 @@ REPLACEMENT = 1e-10
 at: Any = np.uint64
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _safe_pivot(pivot: float, sign: float, terms: float, shift: float) -> tuple[float, bool]:
     """The pivot to use, and whether it is a replacement."""
     pivot += sign * shift * terms
@@ -33,7 +33,7 @@ def _safe_pivot(pivot: float, sign: float, terms: float, shift: float) -> tuple[
     return sign * (max(abs(pivot), REPLACEMENT * terms) if terms > 0 else 1.0), True
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+@kernel(fastmath={"contract"})
 def _factor_panel(
     values: Array,
     panel: int,
@@ -72,7 +72,7 @@ def _factor_panel(
     return replaced
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+@kernel(fastmath={"contract"})
 def factor_supernodes(
     begin: int,
     end: int,
@@ -170,7 +170,7 @@ def factor_supernodes(
     return replaced
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"}, error_model="numpy")
+@kernel(fastmath={"contract", "reassoc"})
 def substitute(
     firsts: Indices,
     row_starts: Indices,

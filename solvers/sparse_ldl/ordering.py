@@ -11,9 +11,9 @@ and then its other neighbours. Rows with equal lists merge, and their weight cou
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from ..arrays import Indices, Mask
+from ..compiled import kernel
 
 WAIT_FACTOR, WAIT_MARGIN = 3, 30
 """A row that is not ready counts as having this multiple of its degree, plus the margin."""
@@ -39,7 +39,7 @@ def _crowded(degrees: Indices) -> Mask:
     return long if long.sum() <= 3 * root else degrees > min(10 * root, half) + 16
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _leader(leaders: Indices, row: Any) -> int:
     while leaders[row] != row:
         leaders[row] = leaders[leaders[row]]
@@ -47,7 +47,7 @@ def _leader(leaders: Indices, row: Any) -> int:
     return row
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _enqueue(queue: Indices, scores: Indices, row: Any, degree: int, waits: int) -> int:
     """The queue's rows are the head of each score's list, and each row's successor and predecessor."""
     score = min(WAIT_FACTOR * degree + WAIT_MARGIN if waits else degree, len(scores) - 1)
@@ -58,7 +58,7 @@ def _enqueue(queue: Indices, scores: Indices, row: Any, degree: int, waits: int)
     return score
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _dequeue(queue: Indices, scores: Indices, row: int) -> None:
     after, before = queue[1, row], queue[2, row]
     if after >= 0:
@@ -69,7 +69,7 @@ def _dequeue(queue: Indices, scores: Indices, row: int) -> None:
         queue[0, scores[row]] = after
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _eliminate(
     starts: Indices,
     neighbours: Any,

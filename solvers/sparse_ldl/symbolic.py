@@ -5,15 +5,14 @@
 
 from typing import Any
 
-from numba import njit
-
 from ..arrays import Indices
+from ..compiled import kernel
 
 WIDEST = 128
 """Columns in a supernode: enough for BLAS to run at full speed."""
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def elimination_tree(
     starts: Indices, neighbours: Any, order: Indices, rank: Indices, parent: Indices, counts: Indices, seen: Indices
 ) -> None:
@@ -30,7 +29,7 @@ def elimination_tree(
                 column = parent[column]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def postorder(parent: Indices, counts: Indices, place: Indices, sizes: Indices, heir: Indices) -> None:
     """New places that make subtrees contiguous, each parent directly after its longest child."""
     size = len(parent)
@@ -57,7 +56,7 @@ def postorder(parent: Indices, counts: Indices, place: Indices, sizes: Indices, 
         sizes[column] = place[column] - (sizes[heir[column]] if heir[column] >= 0 else 0)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def supernodes(parent: Indices, counts: Indices, firsts: Indices) -> int:
     """Join chains of columns whose patterns nearly agree. Fills in their first columns and returns how many."""
     found, width, entries = 0, 0, 0
@@ -72,7 +71,7 @@ def supernodes(parent: Indices, counts: Indices, firsts: Indices) -> int:
     return found
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def supernode_rows(
     starts: Indices,
     neighbours: Any,
@@ -101,7 +100,7 @@ def supernode_rows(
                 slots[entry] = ends[owner[column]] - 1
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def both_ways(rows: Indices, columns: Indices, ends: Indices, neighbours: Any, source: Any) -> None:
     """Append each entry to the lists of its row and of its column."""
     for entry in range(len(rows)):

@@ -1,15 +1,15 @@
 """The loops of a banded LDL'. Arrays have `width` spare entries in front, so that no window starts before them."""
 
 import numpy as np
-from numba import njit
 
 from ..arrays import Array, Indices
+from ..compiled import kernel
 
 SINGULAR = 1e-18
 """A pivot below this share of its variable's typical curvature marks a flat direction."""
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def rotate_rows_in(
     lower: Array, diagonal: Array, windows: Array, last: Indices, order: Indices, weights: Array, units: Array
 ) -> Array:
@@ -39,7 +39,7 @@ def rotate_rows_in(
     return 1 / pivots
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@kernel(fastmath={"contract"})
 def substitute(lower: Array, inverse: Array, residual: Array) -> Array:
     """-(LDL')⁻¹ residual. The nearest neighbour stays in a register, since each entry waits for it."""
     size, reach = len(residual), lower.shape[1]

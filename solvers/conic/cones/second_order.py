@@ -7,9 +7,9 @@ terms of rank one, which take two extra unknowns and no fill (Domahidi, Chu and 
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from ...arrays import Array, Indices
+from ...compiled import kernel
 from .base import Cones, Freedom, Pattern, Scaling
 
 LARGEST_DENSE = 5
@@ -82,7 +82,7 @@ class _Scaling(Scaling):
         return 1 / max(1 / limit, _approach(self.cones.starts, self.s, ds), _approach(self.cones.starts, self.z, dz))
 
 
-@njit(cache=True)
+@kernel()
 def _tail_dot(u: Array, v: Array, head: int, stop: int) -> float:
     total = 0.0
     for i in range(head + 1, stop):
@@ -90,13 +90,13 @@ def _tail_dot(u: Array, v: Array, head: int, stop: int) -> float:
     return total
 
 
-@njit(cache=True)
+@kernel()
 def _hyperbolic_norm(u: Array, head: int, stop: int) -> float:
     tail = np.sqrt(_tail_dot(u, u, head, stop))
     return np.sqrt((u[head] - tail) * (u[head] + tail))
 
 
-@njit(cache=True, error_model="numpy")
+@kernel()
 def _nesterov_todd(starts: Indices, s: Array, z: Array, w: Array, eta: Array, scaled: Array) -> None:
     for cone in range(len(eta)):
         head, stop = starts[cone], starts[cone + 1]
@@ -111,7 +111,7 @@ def _nesterov_todd(starts: Indices, s: Array, z: Array, w: Array, eta: Array, sc
         w[head] = np.sqrt(1 + _tail_dot(w, w, head, stop))
 
 
-@njit(cache=True, error_model="numpy")
+@kernel()
 def _multiply(starts: Indices, w: Array, eta: Array, v: Array, inverse: bool, product: Array) -> None:
     """W v, or W⁻¹ v."""
     sign = -1.0 if inverse else 1.0
@@ -124,7 +124,7 @@ def _multiply(starts: Indices, w: Array, eta: Array, v: Array, inverse: bool, pr
             product[i] = factor * (v[i] + along * w[i])
 
 
-@njit(cache=True, error_model="numpy")
+@kernel()
 def _divided_product(starts: Indices, scaled: Array, u: Array, v: Array, target: float, quotient: Array) -> None:
     """The solution of λ ∘ quotient = u ∘ v - target e, where ∘ is the Jordan product."""
     for cone in range(len(starts) - 1):
@@ -138,7 +138,7 @@ def _divided_product(starts: Indices, scaled: Array, u: Array, v: Array, target:
             quotient[i] = (quotient[i] - quotient[head] * scaled[i]) / scaled[head]
 
 
-@njit(cache=True, error_model="numpy")
+@kernel()
 def _approach(starts: Indices, u: Array, step: Array) -> float:
     """The inverse of the longest step, found after a hyperbolic rotation that takes u to the axis."""
     fastest = 0.0
@@ -153,7 +153,7 @@ def _approach(starts: Indices, u: Array, step: Array) -> float:
     return fastest
 
 
-@njit(cache=True)
+@kernel()
 def _pattern(starts: Indices, rows: Indices, columns: Indices) -> None:
     entry, extra = 0, starts[-1]
     for cone in range(len(starts) - 1):
@@ -168,7 +168,7 @@ def _pattern(starts: Indices, rows: Indices, columns: Indices) -> None:
             entry, extra = entry + 1, extra + 1
 
 
-@njit(cache=True, error_model="numpy")
+@kernel()
 def _entries(starts: Indices, w: Array, eta: Array, values: Array) -> None:
     entry = 0
     for cone in range(len(eta)):
