@@ -5,6 +5,7 @@ from io import TextIOWrapper
 
 from ..errors import Error
 from ..report.text import printable
+from ..solvers.compiled import interpreting_small_work
 from . import backends, check, path, solve, verify  # noqa: F401  Each adds its command.
 from .common import BAD_INPUT, app
 
@@ -13,7 +14,8 @@ def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        app()
+        with interpreting_small_work():
+            app()
     except Error as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(BAD_INPUT)

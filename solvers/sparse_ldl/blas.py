@@ -1,4 +1,4 @@
-"""SciPy's BLAS on parts of flat arrays, for kernels. Linking by name keeps the kernels cacheable.
+"""SciPy's BLAS on parts of flat arrays, for kernels.
 
 Matrices are column-major and given by an address and a leading dimension. Fortran takes every argument by
 reference, so the caller lends `cells`, an int32 array of eight entries, to hold the dimensions.
@@ -7,20 +7,11 @@ reference, so the caller lends `cells`, an int32 array of eight entries, to hold
 from typing import Any
 
 import numpy as np
-from llvmlite.binding import add_symbol
-from numba import types
-from numba.extending import get_cython_function_address
 
 from ..arrays import Array
-from ..compiled import kernel
+from ..compiled import BlasRoutine, kernel
 
-
-def _link(name: str, arguments: int) -> Any:
-    add_symbol(f"cvxlite_{name}", get_cython_function_address("scipy.linalg.cython_blas", name))
-    return types.ExternalFunction(f"cvxlite_{name}", types.void(*[types.intp] * arguments))
-
-
-_dgemm, _dtrsm = _link("dgemm", 13), _link("dtrsm", 11)
+_dgemm, _dtrsm = BlasRoutine("dgemm", 13), BlasRoutine("dtrsm", 11)
 _LETTERS = np.frombuffer(b"NTRLU", dtype=np.uint8).copy()
 _NUMBERS = np.array([-1.0, 0.0, 1.0])
 
