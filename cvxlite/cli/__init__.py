@@ -1,16 +1,22 @@
 """The command line."""
 
+import gc
 import sys
 from io import TextIOWrapper
 
 from ..errors import Error
-from ..report.text import printable
-from ..solvers.compiled import interpreting_small_work
-from . import backends, check, path, solve, verify  # noqa: F401  Each adds its command.
-from .common import BAD_INPUT, app
 
 
 def main() -> None:
+    # Modules are never garbage, and looking through them for some would take a sixth of a small job.
+    gc.disable()
+    from ..report.text import printable
+    from ..solvers.compiled import interpreting_small_work
+    from . import backends, check, path, solve, verify  # noqa: F401  Each adds its command.
+    from .common import BAD_INPUT, app
+
+    gc.freeze()
+    gc.enable()
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
@@ -19,3 +25,5 @@ def main() -> None:
     except Error as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+    finally:
+        gc.freeze()
