@@ -7,6 +7,7 @@ the typical sizes of `typical.py`. Floors and passes over |A| are paid for only 
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf, isfinite, isnan
 
 import numpy as np
 
@@ -39,7 +40,8 @@ class Accuracy:
 
     @property
     def error(self) -> float:
-        return float(np.nan_to_num(np.max([self.primal, self.dual, self.gap]), nan=np.inf, posinf=np.inf))
+        errors = (self.primal, self.dual, self.gap)
+        return inf if any(map(isnan, errors)) else float(max(errors))
 
 
 class Judge:
@@ -54,8 +56,8 @@ class Judge:
 
     def measure(self, x: Array, z: Dual) -> Accuracy:
         with np.errstate(all="ignore"):
-            if not np.isfinite(sum(map(absolute_sum, (x, *z)))):
-                return Accuracy(np.nan, np.inf, np.inf, np.inf, z)
+            if not isfinite(sum(map(absolute_sum, (x, *z)))):
+                return Accuracy(np.nan, inf, inf, inf, z)
             return _Measurement(self, x, z).accuracy()
 
 
@@ -68,11 +70,11 @@ def infeasibility(problem: Composite, x: Array, tol: float) -> float:
     """The primal error alone, which is infinite outside an open domain."""
     with np.errstate(all="ignore"):
         measurement = _Measurement(Judge(problem, tol), x, problem.zero_dual())
-        return measurement.primal() if np.isfinite(measurement.objective) else np.inf
+        return measurement.primal() if isfinite(measurement.objective) else inf
 
 
 def _worst(residual: Array, scale: Array) -> float:
-    return float(np.max(np.divide(residual, scale, out=np.zeros_like(residual), where=residual != 0), initial=0.0))
+    return float(np.divide(residual, scale, out=np.zeros(len(residual)), where=residual != 0).max(initial=0.0))
 
 
 class _Measurement:
@@ -86,8 +88,8 @@ class _Measurement:
         self._row_magnitudes: dict[Term, Array] = {}
 
     def accuracy(self) -> Accuracy:
-        if not np.isfinite(self.objective):
-            return Accuracy(self.objective, np.inf, np.inf, np.inf, self.given_z)
+        if not isfinite(self.objective):
+            return Accuracy(self.objective, inf, inf, inf, self.given_z)
         primal, dual, gap = self.primal(), self.dual(), self.gap()
         return Accuracy(self.objective, primal, dual, gap, self.z, self.is_blurred)
 
@@ -124,10 +126,7 @@ class _Measurement:
 
     @cached_property
     def residual(self) -> Array:
-        total = self.problem.cost.copy()
-        for product in self.products:
-            total += product
-        return total
+        return sum(self.products, self.problem.cost)
 
     def _through(self, rows: list[Array | None]) -> Array:
         """Σ |A_i|' rows_i."""
@@ -183,7 +182,7 @@ class _Measurement:
         scale += self.value_noise * (self.trust / self.tol)
         if gap > self.tol * scale:
             scale += FLOOR * self.typical.objective
-        return gap / scale if scale else np.inf
+        return gap / scale if scale else inf
 
     @cached_property
     def trust(self) -> float:
@@ -193,7 +192,7 @@ class _Measurement:
             offset = np.array(spread(term.offset, len(z)))
             if term.function.is_constraint:
                 size += float(np.abs(z) @ np.abs(offset))
-            elif np.isfinite(value := term.function.value(offset)):
+            elif isfinite(value := term.function.value(offset)):
                 size += term.function.magnitude(offset, value)
         if self.value_noise > MOST_NOISE * size:
             size += self.typical.objective
@@ -210,5 +209,5 @@ class _Measurement:
                 total += float(wobble @ noise) + abs(float((u - term.offset) @ np.clip(z, -wobble, wobble)))
             elif not term.function.is_constraint:
                 changes = (abs(term.function.value(u + sign * noise) - value) for sign in (1, -1))
-                total += max((change for change in changes if np.isfinite(change)), default=0.0)
+                total += max((change for change in changes if isfinite(change)), default=0.0)
         return total

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from .arrays import Array, Entries, Indices, Matrix, dense, is_one, pick, spread
+from .arrays import Array, Entries, Indices, Matrix, dense, has_nonzero, is_one, pick, spread
 from .blocks import Block, Stencil, Stored
 from .maps import LinearMap, Piece, assemble
 
@@ -53,7 +53,7 @@ class Affine:
         """Entry by entry."""
         if is_one(scale):
             return self
-        if not (scale.any() if isinstance(scale, np.ndarray) else scale):
+        if not has_nonzero(scale):
             return Affine(self.rows)
         pieces = tuple(Piece(piece.start, piece.block, piece.scale * scale) for piece in self.pieces)
         no_offset = not isinstance(self.offset, np.ndarray) and self.offset == 0
@@ -98,7 +98,7 @@ class Affine:
 
     def mapped(self, block: Block) -> "Affine":
         """block @ self."""
-        offset = block.matvec(np.array(spread(self.offset, self.rows))) if np.any(self.offset) else 0.0
+        offset = block.matvec(np.array(spread(self.offset, self.rows))) if has_nonzero(self.offset) else 0.0
         return Affine(block.rows, tuple(_compose(block, piece) for piece in self.pieces), offset)
 
     def transformed(self, matrix: Matrix) -> "Affine":

@@ -23,7 +23,18 @@ def dense(matrix: Matrix) -> Array:
 
 def spread(entries: Entries, size: int) -> Array:
     """A read-only vector of the entries, without a copy."""
+    if isinstance(entries, float):
+        # A tenth of the time of broadcast_to, which a small solve calls for hundreds of times.
+        return np.ndarray(size, float, np.float64(entries), 0, (0,))
     return np.broadcast_to(np.asarray(entries, dtype=float), size)
+
+
+def has_nonzero(entries: Entries) -> bool:
+    return bool(entries.any() if isinstance(entries, np.ndarray) else entries)
+
+
+def has_zero(entries: Entries) -> bool:
+    return not (entries.all() if isinstance(entries, np.ndarray) else entries)
 
 
 def pick(entries: Entries, rows: Indices | Mask | slice) -> Entries:

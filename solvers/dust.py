@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Array, Indices, spread
+from .arrays import Array, Indices, has_nonzero, spread
 from .composite import Composite, Term
 from .functions import GroupNorm, Piecewise
 
@@ -38,7 +38,7 @@ def without_dust(problem: Composite, x: Array, objective: float) -> Array | None
 
 
 def _is_on_variables(term: Term) -> bool:
-    return not np.any(term.offset) and term.map.selection is not None
+    return not has_nonzero(term.offset) and term.map.selection is not None
 
 
 def _penalty(term: Term, x: Array) -> tuple[Indices, Array, Array] | None:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from .arrays import Array, Entries, Indices, Matrix, dense, is_one, pick, scale_rows, spread
+from .arrays import Array, Entries, Indices, Matrix, dense, has_zero, is_one, pick, scale_rows, spread
 from .blocks import Block, Stencil, Stored
 
 
@@ -50,6 +50,7 @@ class LinearMap:
         self.rows, self.cols = rows, cols
         self.pieces = tuple(sorted(pieces, key=lambda piece: piece.start))
         self.nnz = sum(piece.block.nnz for piece in pieces)
+        self._whole = pieces[0] if len(pieces) == 1 and pieces[0].block.cols == cols else None
 
     @staticmethod
     def of(matrix: Matrix) -> "LinearMap":
@@ -77,18 +78,20 @@ class LinearMap:
         return self._backward(lambda piece: piece.block.abs_rmatvec(_scaled(z, np.abs(piece.scale))))
 
     def _forward(self, x: Array, product: Callable[[Piece, Array], Array]) -> Array:
+        if self._whole:
+            return product(self._whole, x[: self.cols])
         parts = [product(piece, x[piece.span]) for piece in self.pieces]
         return sum(parts[1:], parts[0]) if parts else np.zeros(self.rows)
 
     def _backward(self, product: Callable[[Piece], Array]) -> Array:
-        if len(self.pieces) == 1 and self.pieces[0].block.cols == self.cols:
-            return product(self.pieces[0])
+        if self._whole:
+            return product(self._whole)
         result = np.zeros(self.cols)
         for piece in self.pieces:
             result[piece.span] = product(piece)
         return result
 
-    @property
+    @cached_property
     def is_dense(self) -> bool:
         """Whether dense blocks hold most of the entries."""
         return 2 * sum(piece.block.nnz for piece in self.pieces if piece.block.is_dense and piece.block.cols > 1) > (
@@ -104,8 +107,8 @@ class LinearMap:
 
     def dense(self) -> Array:
         """The whole map as an ndarray, which is the caller's own data when one block is all of it."""
-        if len(self.pieces) == 1 and self.pieces[0].block.cols == self.cols:
-            return dense(self.pieces[0].matrix())
+        if self._whole:
+            return dense(self._whole.matrix())
         matrix = np.zeros((self.rows, self.cols))
         for piece in self.pieces:
             matrix[:, piece.span] = dense(piece.matrix())
@@ -150,7 +153,7 @@ class LinearMap:
         if (stencil := self.stencil) and len(stencil.taps) == 1:
             piece = self.pieces[0]
             coefficients = piece.scale * stencil.taps[0]
-            if np.all(coefficients):
+            if not has_zero(coefficients):
                 return np.arange(piece.start, piece.start + self.rows), spread(coefficients, self.rows)
             return None
         if self.stencil or self._has_a_full_row() or np.any(np.diff(self.sparse.indptr) != 1):

@@ -1,6 +1,7 @@
 """Users' numbers, arrays and frames as checked, read-only float64 data."""
 
 from dataclasses import dataclass
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,13 @@ import scipy.sparse as sp
 from ..data import Table, is_frame
 from ..data.lazy import is_lazy, lazy_array
 from ..errors import Error
+from ..solvers.arrays import Array, absolute_sum
 
 COPIED_ENTRIES = 1 << 18
 """Smaller arrays are copied, which costs next to nothing. Larger ones are viewed, and watched by a checksum."""
 SMALLEST_SCALE = 1e-150
+CHECKSUM_WEIGHTS = 1 + np.sqrt(np.arange(1021) + np.pi) % 1
+"""All different, so that swaps show, and too few for BLAS to share among threads, which would round otherwise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +25,7 @@ class Data:
     """A NumPy float, a read-only ndarray, or a CSR or CSC array."""
     is_finite: bool = True
     is_mask: bool = False
-    checksum: float | None = None
+    checksum: bytes | None = None
     """Set if the value shares memory with the caller's array."""
     labels: tuple[str, ...] | None = None
     """The names of the columns."""
@@ -36,7 +40,7 @@ class Data:
 
     @property
     def was_changed(self) -> bool:
-        return self.checksum is not None and _checksum(stored_entries(self.value)) != self.checksum
+        return self.checksum is not None and _checksum(stored_entries(self.value)).tobytes() != self.checksum
 
 
 def stored_entries(value: Any) -> Any:
@@ -67,13 +71,15 @@ def as_data(value: Any, name: str, labels: tuple[str, ...] | None = None, index:
         raise Error(f"{name} is empty: its shape is {given.shape}")
     copied = given.size <= COPIED_ENTRIES or given.dtype != np.float64
     array = _as_float(given, copied)
-    checksum = _checksum(stored_entries(array))
-    is_finite = bool(np.isfinite(checksum) or np.isfinite(stored_entries(array)).all())
+    entries = stored_entries(array)
+    checksum = _checksum(entries)
+    magnitude = absolute_sum(checksum)
+    is_finite = isfinite(magnitude) or bool(np.isfinite(entries).all())
     if not is_finite and (missing := first_position(array, np.isnan)) is not None:
         raise Error(f"{name} has a missing value (NaN){missing}")
-    if given.ndim and checksum == 0 and 0 < np.abs(stored_entries(array)).max(initial=0.0) < SMALLEST_SCALE:
+    if given.ndim and magnitude < 2 * entries.size * SMALLEST_SCALE and 0 < np.abs(entries).max() < SMALLEST_SCALE:
         raise Error(f"every entry of {name} is below {SMALLEST_SCALE:g}, so its squares vanish: change its units")
-    return Data(array, is_finite, given.dtype == bool, None if copied or not is_finite else checksum, labels, index)
+    return Data(array, is_finite, given.dtype == bool, None if copied else checksum.tobytes(), labels, index)
 
 
 def _as_array(value: Any, name: str) -> Any:
@@ -105,12 +111,14 @@ def _as_float(given: Any, copied: bool) -> Any:
     return array
 
 
-def _checksum(entries: Any) -> float:
-    """The inner product of the two halves: one pass at BLAS speed, which any NaN or infinity spoils."""
-    flat = entries.ravel(order="K")
-    half = (len(flat) + 1) // 2
+def _checksum(entries: Any) -> Array:
+    """A weighted sum of each run of entries: one pass at BLAS speed, which any NaN or infinity spoils."""
+    flat, run = entries.ravel(order="K"), len(CHECKSUM_WEIGHTS)
+    if len(flat) < run:
+        return flat
+    whole = len(flat) // run * run
     with np.errstate(all="ignore"):
-        return float(flat[:half] @ flat[len(flat) - half :]) if half else 0.0
+        return np.concatenate([np.vecdot(flat[:whole].reshape(-1, run), CHECKSUM_WEIGHTS), flat[whole:]])
 
 
 def dense_if_sparse(value: Any) -> Any:

@@ -15,7 +15,7 @@ from ..expression import Expr, Variable, postorder
 from ..expression.linear import Context, Linear
 from ..expression.operators import Add, Index
 from ..solvers.affine import Affine
-from ..solvers.arrays import Array, Entries, Indices, dense, spread
+from ..solvers.arrays import Array, Entries, Indices, dense, has_nonzero, spread
 from ..solvers.blocks import Stored
 from ..solvers.maps import Piece
 from .form import Slot
@@ -39,7 +39,7 @@ class Combination:
     """The weights of those affine nodes that an atom can take up as its slope."""
 
     def add(self, part: Affine, weights: Entries) -> None:
-        if not np.any(weights):
+        if not has_nonzero(weights):
             return
         row = part.sum(weights)
         self.offset += float(row.offset)

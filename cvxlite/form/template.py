@@ -1,7 +1,7 @@
 """Lowering: a model as canonical trees in which data and parameters are still unevaluated."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ..errors import Error
@@ -44,10 +44,13 @@ class Template:
     leaves: Sequence[Constant]
     written: Mapping[Expr, Expr]
     structural: frozenset[str]
+    _texts: dict[Expr, str] = field(default_factory=dict, init=False)
 
     def text(self, node: Expr) -> str:
         """A canonical node in the user's spelling."""
-        return str(self.written.get(node, node))
+        if node not in self._texts:
+            self._texts[node] = str(self.written.get(node, node))
+        return self._texts[node]
 
     def changed_by(self, names: set[str]) -> set[Expr]:
         stale: set[Expr] = set()

@@ -11,7 +11,7 @@ from ..atoms.piecewise import Abs, Square
 from ..expression import Expr, postorder
 from ..expression.node import unless_constant
 from ..solvers.affine import Affine
-from ..solvers.arrays import Entries, Indices, pick, spread
+from ..solvers.arrays import Entries, Indices, has_nonzero, has_zero, pick, spread
 from ..solvers.functions import Function, LogSumExp, Piecewise, Smooth
 from .rules import Rules
 
@@ -26,7 +26,7 @@ class Weighted:
 
     def include(self, parts: list[Part], slope: Entries, rows: Indices | None) -> None:
         for function, argument in parts:
-            if np.any(slope):
+            if has_nonzero(slope):
                 assert isinstance(function, Smooth | LogSumExp)
                 function, slope = replace(function, slope=slope), 0.0
             self.parts.append((function, argument, rows))
@@ -39,7 +39,7 @@ def weighted(rules: Rules, atom: Atom, weights: Entries, slope: Entries = 0.0) -
     result, kept = Weighted(), None
     if isinstance(atom, Reduction) and isinstance(weights, np.ndarray) and not weights.all():
         kept, (matrix,) = np.flatnonzero(weights), atom.args
-        if np.any(slope):
+        if has_nonzero(slope):
             slopes = spread(slope, matrix.size).reshape(matrix.shape)
             result.linear.append((rules.affine(matrix), (slopes * (weights == 0)[:, None]).ravel()))
             slope = slopes[kept].ravel()
@@ -61,7 +61,7 @@ def weighted_entries(
         # A zero in w of norm1(w .* x) is a weight of zero.
         is_live = reduce(np.logical_or, (piece.scale for piece in u.pieces), spread(u.offset, u.rows) != 0)
         weights = weights if is_live.all() else weights * is_live
-    if not np.all(weights):
+    if has_zero(weights):
         is_dropped = spread(weights, u.rows) == 0
         kept, dropped = np.flatnonzero(~is_dropped), np.flatnonzero(is_dropped)
         if side := atom.domain(rules):
@@ -92,6 +92,6 @@ def domains(rules: Rules, root: Expr, slope: Entries = 0.0) -> Weighted:
             assert isinstance(node, Atom)
             rules.demand(node, node.curvature(rules), " for a convex domain")
             rules.affine(node)
-    if np.any(slope):
+    if has_nonzero(slope):
         result.linear.append((rules.affine(root.args[0]), slope))
     return result

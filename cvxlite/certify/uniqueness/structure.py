@@ -2,10 +2,9 @@
 
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
 from ...certificate import Verdict
 from ...form.form import Form
+from ...solvers.arrays import has_zero
 from ...solvers.composite import Composite, Term
 from ...solvers.functions import Piecewise
 from ...solvers.gauge import lone_norm, strict_stack
@@ -40,7 +39,7 @@ def _is_ridge_on(term: Term, count: int) -> bool:
     if not (stencil and len(stencil.taps) == 1 and isinstance(function, Piecewise) and function.is_square):
         return False
     piece = term.map.pieces[0]
-    return piece.start == 0 and stencil.rows >= count and bool(np.all(piece.scale * stencil.taps[0]))
+    return piece.start == 0 and stencil.rows >= count and not has_zero(piece.scale * stencil.taps[0])
 
 
 def strict_kernel(problem: Composite) -> Kernel | None:
