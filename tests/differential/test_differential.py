@@ -5,18 +5,29 @@ CVXLITE_DIFFERENTIAL=first:stop chooses the seeds.
 
 import json
 import os
+import re
 
 import cvxpy as cp
 import numpy as np
 import pytest
 
 import cvxlite as cl
-from cvxlite.backends import Offer
-from tests.differential.models import random_model
+from cvxlite.backends import Offer, built_in
+from tests.differential.compositions import composition
+from tests.differential.regressions import regression
+from tests.differential.structures import structure
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SEEDS = range(*map(int, os.environ.get("CVXLITE_DIFFERENTIAL", "0:150").split(":")))
+FORCED_SECONDS = 0.2
+"""A forced perceptron never ends on a system that has no solution."""
 DEFINITE = ("optimal", "infeasible", "unbounded", "not_attained")
+FAMILIES = {2: composition, 3: composition, 5: composition, 8: structure}
+"""By the seed's last digit. The other models are regressions."""
+
+
+def random_model(seed):
+    return FAMILIES.get(seed % 10, regression)(seed)
 
 
 def reference_status(problem):
@@ -28,12 +39,20 @@ def reference_status(problem):
 
 
 def has_solvable_equalities(model):
-    rows, sides = model.data["C"], model.data["c"]
-    return "(C*b) ==" not in model.text or np.allclose(rows @ np.linalg.lstsq(rows, sides, 1e-12)[0], sides)
+    if model.equalities is None:
+        return True
+    rows, sides = model.equalities
+    return np.allclose(rows @ np.linalg.lstsq(rows, sides, 1e-12)[0], sides)
+
+
+def lowest_along_ray(result):
+    start, direction = (result.certificate.exists.witness[key] for key in ("point", "direction"))
+    points = ({name: start[name] + step * direction[name] for name in start} for step in 4.0 ** np.arange(60))
+    return np.nanmin([result.problem.evaluate(point)[0] for point in points])
 
 
 def check_against_cvxpy(model, result):
-    status, value = reference_status(model.reference), result.objective / model.data["scale"]
+    status, value = reference_status(model.reference), result.objective / model.scale
     if (
         status == "unbounded"
         and reference_status(cp.Problem(cp.Minimize(0), model.reference.constraints)) == "infeasible"
@@ -44,29 +63,45 @@ def check_against_cvxpy(model, result):
     if status in ("infeasible", "unbounded"):
         assert result.status == status
     elif status == "optimal" and result.status == "unbounded":
-        # CVXPY stops on a small gradient where the objective falls like -log.
-        assert np.abs(np.concatenate([np.ravel(v.value) for v in model.reference.variables()])).max() > 1e4
+        # CVXPY stops on a small gradient where the objective falls like -log, or where an unweighted term overflows.
+        assert lowest_along_ray(result) / model.scale < model.reference.value - 1e-3
     elif status == "optimal":
         assert result.status in ("optimal", "not_attained")
         assert value == pytest.approx(model.reference.value, rel=1e-6, abs=1e-6)
         if result.certificate.unique.verdict == "yes":
-            assert result["b"] == pytest.approx(model.b.value, rel=2e-2, abs=2e-2)
+            assert model.units * result["x"] == pytest.approx(model.b.value, rel=2e-2, abs=2e-2)
+
+
+def check_without_rows(model):
+    """Each array that the model reads is refused by name if it has no rows."""
+    for name in set(re.findall(r"\w+", model.description)) & model.data.keys():
+        if np.ndim(model.data[name]):
+            with pytest.raises(cl.Error, match=f"{name} is empty"):
+                cl.parse(model.description, **model.data | {name: model.data[name][:0]})
+
+
+def test_the_sample_reaches_every_backend():
+    forms = [random_model(seed).build().form for seed in range(8, 300, 10)]
+    for name, backend in built_in().items():
+        assert any(isinstance(backend.offer(form), Offer) for form in forms), name
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_model(seed):
     model = random_model(seed)
-    problem = cl.parse(model.text, **model.data)
+    if seed % 19 == 0:
+        check_without_rows(model)
+    problem = model.build()
     result = problem.solve()
     assert cl.verify(problem, json.loads(json.dumps(result.to_dict(), allow_nan=False)))
     assert result.status in DEFINITE
     check_against_cvxpy(model, result)
     for name, answer in result.finding.attempt.answers.items():
         if isinstance(answer, Offer) and name != result.backend:
-            forced = cl.parse(model.text, **model.data).solve(name, time_limit=2)
+            forced = model.build().solve(name, time_limit=FORCED_SECONDS)
             assert cl.verify(problem, forced.to_dict()), name
             if forced.status in DEFINITE:
-                size = 1e-6 * model.data["scale"]
+                size = 1e-6 * model.scale
                 assert (forced.status, forced.objective) == (result.status, pytest.approx(result.objective, 1e-6, size))
             for claim, verdict in forced.certificate.verdicts().items():
                 assert {verdict.verdict, result.certificate.verdicts()[claim].verdict} != {"yes", "no"}, (name, claim)
