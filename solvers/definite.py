@@ -1,37 +1,155 @@
-"""Whether a symmetric matrix is positive semidefinite to rounding, whatever the units of its rows."""
+"""Whether a symmetric matrix is positive semidefinite to rounding, or clearly definite, whatever the units of its rows.
+
+A Cholesky factorisation that completes on a lowered diagonal proves definiteness (Rump, 2006), and so settles
+convexity and uniqueness at once. One that completes on a raised diagonal proves semidefiniteness to rounding.
+"""
+
+from collections.abc import Iterator
+from enum import IntEnum
 
 import numpy as np
-import scipy.linalg
 import scipy.sparse as sp
+from scipy.linalg import blas, lapack
 
-from .arrays import EPS, Matrix, dense
+from .arrays import EPS, Array, Matrix, dense
 
 LARGEST_DENSE = 300
+SMALLEST_SAMPLED = 400
+SAMPLE_STRIDE = 4
+"""A factorisation of every fourth row and column costs a sixty-fourth of the whole, and shows most singularities."""
+BAND_ROWS = 128
+
+
+class Definiteness(IntEnum):
+    INDEFINITE = 0
+    SEMIDEFINITE = 1
+    """After scaling to a unit diagonal, no eigenvalue lies further below zero than n eps times the largest."""
+    DEFINITE = 2
+    """Beyond rounding. A large sparse matrix is only found so if its diagonal dominates."""
+
+
+def definiteness(matrix: Matrix) -> Definiteness:
+    diagonal = matrix.diagonal()
+    used = np.flatnonzero(diagonal)
+    if np.any(diagonal < 0):
+        return Definiteness.INDEFINITE
+    if len(used) < len(diagonal):
+        if abs(matrix[diagonal == 0]).sum():
+            return Definiteness.INDEFINITE
+        rest = definiteness(matrix[used][:, used]) if len(used) else Definiteness.SEMIDEFINITE
+        return min(rest, Definiteness.SEMIDEFINITE)
+    if sp.issparse(matrix) and len(diagonal) <= LARGEST_DENSE:
+        matrix = dense(matrix)
+    elif isinstance(matrix, np.ndarray) and matrix.flags.f_contiguous:
+        matrix = matrix.T
+    with np.errstate(all="ignore"):
+        dominance = _dominance(matrix, diagonal)
+        if dominance is Definiteness.DEFINITE or (isinstance(matrix, np.ndarray) and _is_clearly_definite(matrix)):
+            return Definiteness.DEFINITE
+        return dominance or Definiteness(_is_nearly_semidefinite(matrix, 1 / np.sqrt(diagonal)))
 
 
 def is_semidefinite(matrix: Matrix) -> bool:
-    """After scaling to a unit diagonal, no eigenvalue lies further below zero than n eps times the largest."""
+    return definiteness(matrix) >= Definiteness.SEMIDEFINITE
+
+
+def is_symmetric(matrix: Matrix) -> bool:
+    if sp.issparse(matrix):
+        return not (matrix != matrix.T).nnz
+    return all(np.array_equal(matrix[band.start :, band], matrix[band, band.start :].T) for band in _bands(len(matrix)))
+
+
+def is_diagonal(matrix: Matrix) -> bool:
+    if sp.issparse(matrix):
+        return bool(matrix.count_nonzero() == np.count_nonzero(matrix.diagonal()))
     diagonal = matrix.diagonal()
-    row_sums = abs(matrix) @ np.ones(len(diagonal))
-    if np.any(diagonal < 0) or np.any(row_sums[diagonal == 0]):
+    return all(np.count_nonzero(matrix[band]) == np.count_nonzero(diagonal[band]) for band in _bands(len(matrix)))
+
+
+def symmetric_product(matrix: Matrix, vector: Array) -> Array:
+    """matrix @ vector, from one triangle of a dense matrix."""
+    if sp.issparse(matrix) or not matrix.flags.forc or len(vector) <= BAND_ROWS:
+        return matrix @ vector
+    return blas.dsymv(1.0, matrix if matrix.flags.f_contiguous else matrix.T, vector)
+
+
+def _bands(size: int) -> Iterator[slice]:
+    """Runs of rows, so that temporaries stay small and a test can end early."""
+    return (slice(first, first + BAND_ROWS) for first in range(0, size, BAND_ROWS))
+
+
+def _margin(size: int) -> float:
+    """A share of the diagonal that exceeds the rounding error of a factorisation."""
+    return max(1e-10, size**2 * EPS)
+
+
+def _dominance(matrix: Matrix, diagonal: Array) -> Definiteness:
+    """What Gershgorin's discs show."""
+    worst = 0.0
+    for band in _bands(len(diagonal)) if isinstance(matrix, np.ndarray) else [slice(None)]:
+        worst = max(worst, float(np.max(abs(matrix[band]).sum(axis=1) / diagonal[band])))
+        if worst > 2:
+            return Definiteness.INDEFINITE
+    return Definiteness.DEFINITE if worst < 2 - _margin(len(diagonal)) else Definiteness.SEMIDEFINITE
+
+
+def _factors(scratch: Array, shift: float) -> bool:
+    """Whether Cholesky's method completes once the diagonal has grown by this share."""
+    np.fill_diagonal(scratch, scratch.diagonal() * (1 + shift))
+    factor, failed = lapack.dpotrf(scratch.T, lower=True, overwrite_a=True, clean=False)
+    # After an overflow, OpenBLAS takes NaN for a positive pivot.
+    return not failed and bool(np.isfinite(factor.diagonal()).all())
+
+
+def _is_clearly_definite(matrix: Array) -> bool:
+    strides = (SAMPLE_STRIDE, 1) if len(matrix) >= SMALLEST_SAMPLED else (1,)
+    return all(_factors(matrix[::stride, ::stride].astype(float, "C"), -_margin(len(matrix))) for stride in strides)
+
+
+def _is_nearly_semidefinite(matrix: Matrix, units: Array) -> bool:
+    if sp.issparse(matrix):
+        scaled = sp.diags_array(units) @ matrix @ sp.diags_array(units)
+        return _has_positive_pivots(scaled + _rounding(abs(scaled).sum(axis=1)) * sp.eye_array(len(units)))
+    rounding = _rounding(units * np.concatenate([np.abs(matrix[band]) @ units for band in _bands(len(units))]))
+    if not np.isfinite(rounding):
         return False
-    if np.all(row_sums <= 2 * diagonal):
-        return True
-    used = np.flatnonzero(diagonal)
-    inverse_roots = 1 / np.sqrt(diagonal[used])
-    if sp.issparse(matrix) and len(used) > LARGEST_DENSE:
-        units = sp.diags_array(inverse_roots)
-        scaled = units @ sp.csr_array(matrix)[used][:, used] @ units
-        return _has_positive_pivots(scaled + _rounding(scaled) * sp.eye_array(len(used)))
-    scaled = dense(matrix if len(used) == len(diagonal) else matrix[used][:, used]) * inverse_roots
-    scaled *= inverse_roots[:, None]
-    scaled.flat[:: len(used) + 1] += _rounding(scaled)
-    return bool(scipy.linalg.lapack.dpotrf(scaled.T, overwrite_a=True, clean=False)[1] == 0)
+    return _is_near_a_thin_gram(matrix, units, rounding) or _factors(matrix.astype(float, "C"), rounding)
 
 
-def _rounding(scaled: Matrix) -> float:
-    largest_eigenvalue_bound = float(np.max(abs(scaled) @ np.ones(scaled.shape[0])))
-    return 2 * scaled.shape[0] * EPS * largest_eigenvalue_bound
+def _rounding(scaled_row_sums: Array) -> float:
+    return 2 * len(scaled_row_sums) * EPS * float(scaled_row_sums.max())
+
+
+def _is_near_a_thin_gram(matrix: Array, units: Array, allowed: float) -> bool:
+    """Whether the scaled matrix is within `allowed` of R'R, for an R of few rows. That costs n² times their number."""
+    size, sampled = len(units), slice(None, None, SAMPLE_STRIDE)
+    if size < SMALLEST_SAMPLED:
+        return False
+    # The remainder's entries are at most its diagonal, so this leaves half the allowance for rounding.
+    least_pivot = allowed / (2 * size)
+    sample = matrix[sampled, sampled] * units[sampled] * units[sampled, None]
+    if 2 * lapack.dpstrf(sample.T, tol=least_pivot, lower=True, overwrite_a=True)[2] > len(sample):
+        return False
+    root = _pivoted_root(matrix, units, least_pivot, len(sample))
+    row_sums = (len(root) + 4) * EPS * (np.abs(root).sum(axis=1) @ np.abs(root))
+    for band in _bands(size):
+        rest = slice(band.start, None)
+        remainder = np.abs(matrix[band, rest] * units[rest] * units[band, None] - root[:, band].T @ root[:, rest])
+        row_sums[band] += remainder.sum(axis=1)
+        row_sums[band.stop :] += remainder[:, BAND_ROWS:].sum(axis=0)
+    return bool(row_sums.max() <= allowed)
+
+
+def _pivoted_root(matrix: Array, units: Array, least_pivot: float, most_rows: int) -> Array:
+    """The first rows of the scaled matrix's Cholesky factor, largest pivots first."""
+    root, pivots = np.empty((most_rows, len(units))), np.ones(len(units))
+    for rank in range(most_rows):
+        best = int(pivots.argmax())
+        if not pivots[best] > least_pivot:
+            return root[:rank]
+        root[rank] = (matrix[best] * units * units[best] - root[:rank, best] @ root[:rank]) / np.sqrt(pivots[best])
+        pivots -= root[rank] ** 2
+    return root
 
 
 def _has_positive_pivots(matrix: Matrix) -> bool:

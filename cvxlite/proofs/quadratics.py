@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,7 +14,7 @@ from ..expression import Constant, Expr, Variable
 from ..expression.operators import Concatenate, MatMul, Multiply, Reshape
 from ..form.binder import Binder
 from ..solvers.arrays import EPS, Array, Entries, Indices, Matrix, dense, spread
-from ..solvers.definite import is_semidefinite
+from ..solvers.definite import Definiteness, definiteness, is_semidefinite
 from ..solvers.functions import Quadratic
 from ..solvers.symmetric import triangle
 from .sums import Terms
@@ -76,6 +77,10 @@ class Polynomial:
             gradient += left.T @ (middle @ b) + right.T @ (middle.T @ a)
             value += float(a @ (middle @ b))
         return Polynomial(columns, _without_noise(total, sizes, len(products)), gradient, value)
+
+    @cached_property
+    def definiteness(self) -> Definiteness:
+        return definiteness(self.hessian)
 
     def terms(self, binder: Binder) -> list[tuple[Expr, Entries]]:
         """For a convex polynomial, terms that the rules accept."""
@@ -166,7 +171,7 @@ def convex_on_equalities(binder: Binder, terms: Terms, plain: Polynomial) -> Pol
     for penalty in PENALTIES:
         rows = np.sqrt(penalty) * scales
         padded = Polynomial.of(binder, terms, (sp.diags_array(rows) @ matrix, rows * offset))
-        if is_semidefinite(padded.hessian):
+        if padded.definiteness:
             # The padding widens what counts as rounding, so the verdict is taken without it.
             return padded if downward_direction(plain, binder.user_size, matrix) is None else None
     return None

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from ..affine import Affine, stack
 from ..arrays import EPS, Array, Entries, Indices, Matrix, dense, is_one, pick, spread, weighted_sum
+from ..definite import Definiteness, definiteness, symmetric_product
 from .base import Builder, Differentiable
 from .cones import SecondOrder
 from .curves import TINY, Curve, Exp
@@ -84,19 +85,27 @@ class Quadratic(Differentiable):
     """u'Pu / 2 for a symmetric positive semidefinite P, dense or sparse."""
 
     matrix: Matrix
+    known: Definiteness | None = None
+    """What the test of convexity found, which spares a second factorisation."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "size", self.matrix.shape[0])
 
+    @cached_property
+    def is_definite(self) -> bool:
+        """Whether P is shown to be positive definite beyond rounding."""
+        is_testable = self.known is None and isinstance(self.matrix, np.ndarray)
+        return (definiteness(self.matrix) if is_testable else self.known) == Definiteness.DEFINITE
+
     def value(self, u: Array) -> float:
-        return float(u @ (self.matrix @ u)) / 2
+        return float(u @ symmetric_product(self.matrix, u)) / 2
 
     def derivatives(self, u: Array) -> tuple[float, Array, Matrix]:
-        gradient = self.matrix @ u
+        gradient = symmetric_product(self.matrix, u)
         return float(u @ gradient) / 2, gradient, self.matrix
 
     def repair_dual(self, u: Array, z: Array) -> Array:
-        return self.matrix @ u
+        return symmetric_product(self.matrix, u)
 
     def conjugate(self, z: Array) -> float:
         return float(np.sum(np.linalg.lstsq(self.root.T, z)[0] ** 2)) / 2
