@@ -1,13 +1,14 @@
 """The structured matrices that linear maps are made of."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 
 from .arrays import Array, Indices, Matrix
+from .magnitudes import absolute_product
 
 # Temporaries of this many entries stay in the processor's cache.
 CHUNK_ENTRIES = 1 << 16
@@ -104,25 +105,10 @@ class Stored(Block):
         return self._matrix @ x
 
     def _absolute_product(self, x: Array) -> Array:
-        if not self.is_dense:
-            return self._absolute @ x
-        product = np.empty(self.rows)
-        for rows in self._chunks():
-            product[rows] = np.abs(self._matrix[rows]) @ x
-        return product
+        return absolute_product(self._matrix, x) if self.is_dense else self._absolute @ x
 
     def abs_rmatvec(self, z: Array) -> Array:
-        if not self.is_dense:
-            return self._absolute_transposed @ z
-        product = np.zeros(self.cols)
-        for rows in self._chunks():
-            if z[rows].any():
-                product += z[rows] @ np.abs(self._matrix[rows])
-        return product
-
-    def _chunks(self) -> Iterator[slice]:
-        height = max(8, CHUNK_ENTRIES // max(self.cols, 1))
-        return (slice(first, first + height) for first in range(0, self.rows, height))
+        return absolute_product(self._transposed, z) if self.is_dense else self._absolute_transposed @ z
 
     @cached_property
     def _transposed(self) -> Matrix:
@@ -166,10 +152,12 @@ class Stencil(Block):
         return product
 
     def abs_matvec(self, x: Array) -> Array:
-        return np.correlate(x, np.abs(self.taps))
+        if self.taps == (1.0,):
+            return x.copy()
+        return x[1:] + x[:-1] if self.taps == (-1.0, 1.0) else np.correlate(x, np.abs(self.taps))
 
     def abs_rmatvec(self, z: Array) -> Array:
-        return np.convolve(z, np.abs(self.taps))
+        return z.copy() if self.taps == (1.0,) else np.convolve(z, np.abs(self.taps))
 
 
 class Kronecker(Block):

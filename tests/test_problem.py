@@ -231,3 +231,26 @@ def test_every_coefficient_is_zero_at_lambda_max_and_not_below(seed, backend):
 @pytest.mark.parametrize("loss", ["squared(b, y)", "sum_squares(b)/2 - y'b"])
 def test_a_small_coefficient_beside_a_huge_one_is_kept(loss):
     assert cl.parse(f"var b[2]\nminimize {loss} + norm1(b)", y=[1e12, 1.5]).solve()["b"][1] == pytest.approx(0.5)
+
+
+def _negate(X):
+    X *= -1
+
+
+def _swap_rows(X):
+    X[[0, -1]] = X[[-1, 0]]
+
+
+def _fill_a_zero(X):
+    X.flat[np.argmin(X != 0)] = 1
+
+
+@pytest.mark.parametrize("edit", [_negate, _swap_rows, _fill_a_zero])
+def test_any_edit_of_a_large_array_is_noticed(edit):
+    X = (np.random.default_rng(0).random((30_000, 10)) < 0.1).astype(float)
+    X[0] = 1
+    problem = cl.parse("minimize squared(X*b, y)", X=X, y=X.sum(axis=1))
+    assert problem.solve()["b"] == pytest.approx(np.ones(10))
+    edit(X)
+    with pytest.raises(cl.Error, match="X was changed in place"):
+        problem.solve()

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 
 import cvxlite as cl
 from cvxlite.cli.common import app
+from cvxlite.solvers.compiled import interpreting_small_work
 from tests.examples.checks import CHECKS, SHIPPED
 
 NAMES = sorted(file.relative_to(SHIPPED).with_suffix("").as_posix() for file in SHIPPED.rglob("*.cvx"))
@@ -20,11 +22,13 @@ def test_every_model_has_a_check_and_a_place_in_the_table():
     assert sorted(set(re.findall(r"\(([\w/]+)\.cvx\)", (SHIPPED / "README.md").read_text("utf-8")))) == NAMES
 
 
+@pytest.mark.parametrize("kernels", [nullcontext, interpreting_small_work], ids=["compiled", "interpreted"])
 @pytest.mark.parametrize("name", NAMES)
-def test_model(name, examples, tables):
+def test_model(name, kernels, examples, tables):
     check, status, unique = CHECKS[name]
     file = examples / f"{name}.cvx"
-    run = CliRunner().invoke(app, ["solve", str(file), "--json"], catch_exceptions=False)
+    with kernels():
+        run = CliRunner().invoke(app, ["solve", str(file), "--json"], catch_exceptions=False)
     answer = json.loads(run.stdout)
     assert (answer.get("status"), answer["certificate"]["unique"]["verdict"]) == (status, unique)
     assert run.exit_code == (status != "optimal")
