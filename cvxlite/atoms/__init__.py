@@ -1,24 +1,7 @@
-"""The functions of the language. Importing a module registers those that it defines."""
+"""The functions of the language: what an atom declares, the registry, and the built-in library."""
 
-from . import affine, data, exponential, growth, losses, matrices, means, norms, piecewise, powers, spectral
+from . import library
 from .base import Atom, Entrywise
 from .registry import FUNCTIONS, Call, function
 
-__all__ = [
-    "FUNCTIONS",
-    "Atom",
-    "Call",
-    "Entrywise",
-    "affine",
-    "data",
-    "exponential",
-    "function",
-    "growth",
-    "losses",
-    "matrices",
-    "means",
-    "norms",
-    "piecewise",
-    "powers",
-    "spectral",
-]
+__all__ = ["FUNCTIONS", "Atom", "Call", "Entrywise", "function", "library"]

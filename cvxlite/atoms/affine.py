@@ -20,6 +20,8 @@ from .base import check_square, normal_axis
 from .data import Computed, shape_from
 from .registry import function
 
+__all__ = ["conv", "cumsum", "diag", "diff", "dot", "hstack", "kron", "mean", "reshape", "trace", "vstack"]
+
 LONGEST_EXPLICIT_CUMSUM = 512
 
 
@@ -163,7 +165,7 @@ def diff(x: Operand, k: int = 1, *, axis: int | None = None) -> Expr:
     return Diff(x, k, 0 if axis is None and x.ndim == 2 else axis)
 
 
-@function("affine")
+@function("affine", example="trace(S)")
 def trace(X: Operand) -> Expr:
     """The sum of the diagonal."""
     return Sum(Index(X, (np.arange(check_square(X, "trace")),) * 2))
@@ -177,7 +179,7 @@ def diag(x: Operand) -> Expr:
     return Index(x, (np.arange(check_square(x, "diag")),) * 2)
 
 
-@function("affine")
+@function("affine", example="reshape(X, 3, 2)")
 def reshape(x: Operand, *shape: int) -> Expr:
     """The same entries in another shape, in row-major order. One size may be -1."""
     sizes = list(np.ravel(shape).tolist())
@@ -193,19 +195,19 @@ def _blocks(parts: Sequence[Expr], axis: int) -> Expr:
     return Concatenate(matrices, axis)
 
 
-@function("affine")
+@function("affine", example="hstack(x, 1)")
 def hstack(*parts: Operand) -> Expr:
     """Vectors and scalars end to end, or matrices side by side, among which a vector is a column."""
     return Concatenate(parts, 0) if parts and all(part.ndim < 2 for part in parts) else _blocks(parts, 1)
 
 
-@function("affine")
+@function("affine", example="vstack(X, S)")
 def vstack(*parts: Operand) -> Expr:
     """Matrices one above another; a vector is a row."""
     return _blocks(parts, 0)
 
 
-@function("affine")
+@function("affine", example="dot(y, x)")
 def dot(a: Operand, b: Operand) -> Expr:
     """The sum of the entrywise product of two arrays of one shape."""
     if bool(a.shape) != bool(b.shape) and a.size != b.size:
@@ -217,7 +219,7 @@ def _kron(a: Any, b: Any) -> Any:
     return sp.kron(a, b, format="csr") if sp.issparse(a) or sp.issparse(b) else np.kron(a, b)
 
 
-@function("affine")
+@function("affine", example="kron(y, X)")
 def kron(A: Operand, B: Operand) -> Expr:
     """The Kronecker product. Beside a matrix, a vector is a row."""
     left, right = (x if x.ndim == 2 else Reshape(x, (1, x.size)) for x in (A, B))
@@ -231,7 +233,7 @@ def kron(A: Operand, B: Operand) -> Expr:
     return product if 2 in (A.ndim, B.ndim) else Reshape(product, (product.size,))
 
 
-@function("affine")
+@function("affine", example="conv(y, x)")
 def conv(c: Operand, x: Operand) -> Expr:
     """The full convolution of two vectors, one of them data."""
     kernel, signal = map(as_vector, (c, x) if c.is_constant else (x, c))

@@ -12,6 +12,8 @@ from ..expression.values import first_position
 from .base import check_square
 from .registry import function
 
+__all__ = ["center", "cov", "eye", "nearest_psd", "ones", "poly_kernel", "rbf_kernel", "standardize", "std", "zeros"]
+
 LARGEST_DENSE_IDENTITY = 32
 
 

@@ -16,6 +16,8 @@ from .base import CONCAVE, DECREASING, INCREASING, NEITHER, Atom, Entrywise, Par
 from .data import Computed
 from .registry import function
 
+__all__ = ["entr", "exp", "kl_div", "log", "log1p", "log_sum_exp", "rel_entr", "softplus"]
+
 
 class CurveAtom(Entrywise):
     """A strictly convex curve, or its negative if the atom is concave."""
@@ -133,13 +135,13 @@ def entr(x: Operand) -> Expr:
     return Entr(x)
 
 
-@function("entrywise")
+@function("entrywise", example="rel_entr(x, u)")
 def rel_entr(x: Operand, y: Operand) -> Expr:
     """x log(x / y), on x, y ≥ 0."""
     return RelEntr(x, y)
 
 
-@function("entrywise")
+@function("entrywise", example="kl_div(x, u)")
 def kl_div(x: Operand, y: Operand) -> Expr:
     """x log(x / y) - x + y, on x, y ≥ 0."""
     return RelEntr(x, y) - x + y

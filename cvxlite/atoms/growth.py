@@ -14,6 +14,8 @@ from .base import BY_SIGN, DECREASING, INCREASING, Atom, below_zero, normal_axis
 from .data import nonnegative
 from .registry import function
 
+__all__ = ["cummax", "scaled_huber", "xexp"]
+
 
 class XExp(Atom):
     name, range = "xexp", NONNEGATIVE
@@ -96,7 +98,7 @@ def cummax(x: Operand, *, axis: int | None = None) -> Expr:
     return CumMax(x, axis)
 
 
-@function("entrywise")
+@function("entrywise", example="scaled_huber(x[1:], x[0], 0.7)")
 def scaled_huber(x: Operand, scale: Operand, tau: Operand) -> Expr:
     """scale × huber(x / scale, 0, tau) for each entry, on scale ≥ 0. It is convex in x and scale together."""
     return ScaledHuber(x, scale, nonnegative(tau, "tau of scaled_huber"))

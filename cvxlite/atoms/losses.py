@@ -13,6 +13,22 @@ from .exponential import Exp, Log, LogSumExp, Softplus
 from .piecewise import Abs, DeadZone, Huber, Pinball, Pos, PosSquare, Square
 from .registry import function
 
+__all__ = [
+    "absolute",
+    "binomial",
+    "eps_insensitive",
+    "gamma_log",
+    "hinge",
+    "huber",
+    "logistic",
+    "multinomial",
+    "poisson_identity",
+    "poisson_log",
+    "quantile",
+    "squared",
+    "squared_hinge",
+]
+
 
 def _summed(entries: Expr, weights: Expr | None) -> Expr:
     if weights is None:
@@ -53,7 +69,7 @@ def absolute(u: Operand, y: Operand, *, weights: Operand = None) -> Expr:
     return _summed(Abs(u - y), weights)
 
 
-@function("loss")
+@function("loss", example="huber(u, y, 0.5)")
 def huber(u: Operand, y: Operand, tau: Operand, *, weights: Operand = None) -> Expr:
     """(u - y)² / 2 if |u - y| ≤ tau, else tau |u - y| - tau² / 2."""
     return _summed(Huber(u - y, positive(tau, "tau of huber")), weights)
@@ -63,13 +79,13 @@ def _is_not_a_share(q: Any) -> Any:
     return (q < 0) | (q > 1)
 
 
-@function("loss")
+@function("loss", example="quantile(u, y, 0.3)")
 def quantile(u: Operand, y: Operand, q: Operand, *, weights: Operand = None) -> Expr:
     """max(q (y - u), (q - 1)(y - u))."""
     return _summed(Pinball(u - y, Checked(q, "q of quantile", "between 0 and 1", _is_not_a_share)), weights)
 
 
-@function("loss")
+@function("loss", example="eps_insensitive(u, y, 0.2)")
 def eps_insensitive(u: Operand, y: Operand, tau: Operand, *, weights: Operand = None) -> Expr:
     """max(|u - y| - tau, 0)."""
     return _summed(DeadZone(u - y, nonnegative(tau, "tau of eps_insensitive")), weights)
@@ -93,7 +109,7 @@ def logistic(u: Operand, y: Operand, *, weights: Operand = None) -> Expr:
     return _summed(Softplus(-_margin(u, y)), weights)
 
 
-@function("loss")
+@function("loss", example="binomial(u, y, 3)")
 def binomial(u: Operand, y: Operand, trials: Operand, *, weights: Operand = None) -> Expr:
     """trials log(1 + exp(u)) - y u, for 0 ≤ y ≤ trials."""
     u, y = _over_rows(u, nonnegative(y, "successes"))
@@ -121,7 +137,7 @@ def gamma_log(u: Operand, y: Operand, *, weights: Operand = None) -> Expr:
     return _summed(u + y * Exp(-u), weights)
 
 
-@function("loss")
+@function("loss", example="multinomial(X, [2, 0])")
 def multinomial(u: Operand, y: Operand, *, weights: Operand = None) -> Expr:
     """log Σ_k exp(u[i, k]) - u[i, y[i]], for labels 0 to K - 1."""
     y = as_vector(y)

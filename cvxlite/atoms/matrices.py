@@ -18,6 +18,8 @@ from .base import CONCAVE, CONVEX, Atom, Part, below_zero, check_square, packed_
 from .data import Computed
 from .registry import function
 
+__all__ = ["lambda_max", "lambda_min", "log_det", "matrix_frac", "norm_nuc", "quad_form", "sigma_max"]
+
 
 def _symmetric_part(matrix: Any) -> Any:
     return (matrix + matrix.T) / 2
@@ -177,7 +179,7 @@ def _check_sizes(x: Expr, matrix: Expr, name: str) -> None:
         raise Error(f"{name}: {x} is {describe_shape(x.shape)}, but {matrix} is {describe_shape(matrix.shape)}")
 
 
-@function("scalar")
+@function("scalar", example="quad_form(x, eye(4) + 1)")
 def quad_form(x: Operand, P: Operand) -> Expr:
     """x'Px: convex if P is positive semidefinite, concave if it is negative semidefinite."""
     x = as_vector(x)
@@ -187,7 +189,7 @@ def quad_form(x: Operand, P: Operand) -> Expr:
     return quadratic_form(x, P) if P.is_constant and not x.is_constant else x @ (P @ x)
 
 
-@function("scalar")
+@function("scalar", example="matrix_frac(X', S)")
 def matrix_frac(x: Operand, P: Operand) -> Expr:
     """x'P⁻¹x, or its trace for a matrix x, on positive definite P."""
     return MatrixFrac(x, P)

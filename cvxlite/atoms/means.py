@@ -13,6 +13,8 @@ from ..solvers.functions.curves import require_mean
 from .base import CONCAVE, INCREASING, Reduction, below_zero, require_nonnegative
 from .registry import function
 
+__all__ = ["concave_norm", "harmonic_mean"]
+
 
 class _Mean(Reduction):
     bend, trend, range = CONCAVE, (INCREASING,), NONNEGATIVE
@@ -77,7 +79,7 @@ class ConcaveNorm(_Mean):
         return bound
 
 
-@function("scalar")
+@function("scalar", example="concave_norm(x, 0.5)")
 def concave_norm(x: Operand, p: float, *, axis: int | None = None) -> Expr:
     """(Σ x^p)^(1/p) on x ≥ 0, for p < 1 other than 0."""
     if not isinstance(p, int | float | np.number) or not -np.inf < p < 1 or p == 0:

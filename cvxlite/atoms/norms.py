@@ -18,6 +18,8 @@ from .data import Checked
 from .piecewise import Abs, NormInf, Square
 from .registry import function
 
+__all__ = ["group_norm", "norm", "norm1", "norm2", "norm_fro", "norm_inf", "sum_squares", "tv"]
+
 
 class Norm2(Reduction):
     name, trend, range = "norm2", (BY_SIGN,), NONNEGATIVE
@@ -95,7 +97,7 @@ def norm_inf(x: Operand, *, axis: int | None = None) -> Expr:
     return NormInf(x, axis)
 
 
-@function("scalar")
+@function("scalar", example="norm(x, 3)")
 def norm(x: Operand, p: float = 2, *, axis: int | None = None) -> Expr:
     """(Σ |x|^p)^(1/p) for p ≥ 1, over all entries of a matrix too; p may be inf."""
     if not isinstance(p, int | float | np.number) or not p >= 1:
@@ -124,7 +126,7 @@ def _is_fractional(value: Any) -> Any:
     return value % 1 != 0
 
 
-@function("scalar")
+@function("scalar", example="group_norm(x, [0, 1, 0, 1])")
 def group_norm(x: Operand, groups: Operand) -> Expr:
     """The sum of the groups' 2-norms; groups holds an integer label per entry."""
     return GroupNorm(x, Checked(groups, "group labels", "whole numbers", _is_fractional))

@@ -15,6 +15,8 @@ from ..solvers.functions import Piecewise
 from .base import BY_SIGN, INCREASING, Atom, Entrywise, Part, Reduction, require_nonnegative
 from .registry import function
 
+__all__ = ["maximum", "minimum", "neg", "pos", "square", "sum_largest"]
+
 
 class Abs(Entrywise):
     name, trend, range = "abs", (BY_SIGN,), NONNEGATIVE
@@ -191,13 +193,13 @@ def square(x: Operand) -> Expr:
     return Square(x)
 
 
-@function("entrywise")
+@function("entrywise", example="maximum(x, u, 1)")
 def maximum(*arrays: Operand) -> Expr:
     """The largest of the arrays, entry by entry."""
     return Maximum(*arrays)
 
 
-@function("entrywise")
+@function("entrywise", example="minimum(x, u, 1)")
 def minimum(*arrays: Operand) -> Expr:
     """The smallest of the arrays, entry by entry."""
     return -Maximum(*(-array for array in arrays))
@@ -215,7 +217,7 @@ def min_(x: Operand, *, axis: int | None = None) -> Expr:
     return -Max(-x, axis)
 
 
-@function("scalar")
+@function("scalar", example="sum_largest(x, 2.5)")
 def sum_largest(x: Operand, k: float) -> Expr:
     """The sum of the k largest entries; a fraction of k counts that much of the next."""
     return SumLargest(x, k)

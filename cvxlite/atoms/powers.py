@@ -25,6 +25,8 @@ from .base import (
 )
 from .registry import function
 
+__all__ = ["geo_mean", "inv_pos", "quad_over_lin", "sqrt"]
+
 
 class _Power(Entrywise):
     binding, takes_slope, range = POWER, True, NONNEGATIVE
@@ -186,7 +188,7 @@ def geo_mean(x: Operand) -> Expr:
     return GeoMean(x)
 
 
-@function("scalar")
+@function("scalar", example="quad_over_lin(x[1:], x[0])")
 def quad_over_lin(x: Operand, y: Operand) -> Expr:
     """sum_squares(x) / y, on y > 0 and at x = 0, y = 0."""
     return QuadOverLin(x, y)

@@ -20,6 +20,7 @@ class Entry:
     build: Callable[..., Expr]
     """From expressions to an expression. Parameters annotated `Operand` take expressions; the others plain numbers."""
     signature: inspect.Signature
+    example: str
 
     def bind(self, args: Sequence[Any], keywords: dict[str, Any]) -> inspect.BoundArguments:
         if self.name in ("max", "min") and len(args) > 1:
@@ -90,11 +91,17 @@ REFUSED = {
 }
 
 
-def function(group: Group) -> Callable[[Callable[Arguments, Expr]], Callable[Arguments, Expr]]:
-    """Register a function for .cvx models and for Python. A final underscore is dropped from its name."""
+def function(group: Group, example: str = "") -> Callable[[Callable[Arguments, Expr]], Callable[Arguments, Expr]]:
+    """Register a function for .cvx models and for Python. A final underscore is dropped from its name.
+
+    The shared tests run on `example`, a call in .cvx text, which by default passes each required parameter by its name.
+    It may use the positive variables x[4] and u[4], the variable X[2, 3], the definite one S[3, 3], and the data y[4].
+    """
 
     def register(build: Callable[Arguments, Expr]) -> Callable[Arguments, Expr]:
-        entry = Entry(build.__name__.rstrip("_"), group, build, inspect.signature(build, eval_str=True))
+        name, signature = build.__name__.rstrip("_"), inspect.signature(build, eval_str=True)
+        required = (each.name for each in signature.parameters.values() if each.default is each.empty)
+        entry = Entry(name, group, build, signature, example or f"{name}({', '.join(required)})")
         if entry.name in FUNCTIONS:
             raise Error(f"there is a function {entry.name} already")
         FUNCTIONS[entry.name] = entry

@@ -14,6 +14,8 @@ from .base import CONCAVE, Atom, below_zero, check_square, packed_symmetric, req
 from .matrices import MatrixFrac
 from .registry import function
 
+__all__ = ["lambda_sum_largest", "tr_inv", "von_neumann_entr"]
+
 
 class _OfEigenvalues(Atom):
     def __init__(self, arg: Expr) -> None:
@@ -73,7 +75,7 @@ class VonNeumannEntr(_OfEigenvalues):
         return -functions.Smooth(self.order, functions.XLogX(), 1.0).graph(context, spectrum).sum()
 
 
-@function("scalar")
+@function("scalar", example="lambda_sum_largest(S, 2)")
 def lambda_sum_largest(S: Operand, k: float) -> Expr:
     """The sum of the k largest eigenvalues of a symmetric matrix."""
     return LambdaSumLargest(S, k)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
+from importlib import import_module
 from importlib.metadata import EntryPoint
 
 from .. import plugins
@@ -26,16 +27,16 @@ __all__ = [
     "on_request",
 ]
 
+_MODULES = ("direct", "cd", "dual_cd", "newton", "gradient", "proximal", "feasibility", "barrier")
+"""Each has a `BACKEND`, or several `BACKENDS`."""
 _CLARABEL = EntryPoint("clarabel", f"{__name__}.clarabel:Clarabel", plugins.BACKENDS)
 
 
 @cache
 def built_in() -> Mapping[str, Backend]:
     """The backends that bid for every model."""
-    from . import barrier, cd, direct, dual_cd, feasibility, gradient, newton, proximal
-
-    special = (module.BACKEND for module in (direct, cd, dual_cd, newton, gradient, proximal))
-    return {backend.name: backend for backend in (*special, *feasibility.BACKENDS, barrier.BACKEND)}
+    modules = (vars(import_module(f".{name}", __name__)) for name in _MODULES)
+    return {backend.name: backend for module in modules for backend in module.get("BACKENDS") or [module["BACKEND"]]}
 
 
 def on_request() -> dict[str, list[EntryPoint]]:

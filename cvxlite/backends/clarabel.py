@@ -17,6 +17,7 @@ from ..solvers.conic.equilibrate import Equilibration
 from ..solvers.conic.lowering import Lowering
 from ..solvers.conic.standard import Conic, Point
 from ..solvers.control import Control
+from ..solvers.functions import Cone, Exponential, Power, SecondOrder, Semidefinite
 from ..solvers.symmetric import positions
 from .base import Backend, Offer, Refusal
 
@@ -24,6 +25,7 @@ clarabel = import_extra("clarabel", "clarabel")
 
 TIGHTER = 1e-3
 """Clarabel's residuals are relative to whole vectors and the judge's to each row, so it is asked for more."""
+ITS_CONES = (SecondOrder, Semidefinite, Exponential, Power)
 OUTCOMES = {
     "Solved": Outcome.CONVERGED,
     "PrimalInfeasible": Outcome.INFEASIBLE,
@@ -44,6 +46,8 @@ class Clarabel(Backend):
         for term, origin in zip(form.composite.terms, form.origins, strict=True):
             if not term.function.has_graph:
                 return Refusal(f"{origin.text} has no conic form")
+            if isinstance(term.function, Cone) and not isinstance(term.function, ITS_CONES):
+                return Refusal(f"{origin.text} needs a cone that Clarabel does not have")
             if origin.strict:
                 return Refusal(f"{origin.text} is strict")
         return Offer(inf, "a model that can be written in cones", partial(_run, form.composite))

@@ -1,4 +1,4 @@
-"""One use of every function that takes a variable, beside CVXPY's spelling of it."""
+"""Uses of the functions, each beside CVXPY's spelling of it."""
 
 import cvxpy as cp
 import numpy as np

@@ -1,22 +1,17 @@
-"""The tests that every registered function is enrolled in."""
+"""The functions against CVXPY and closed forms."""
 
 import cvxpy as cp
 import numpy as np
 import pytest
 
 import cvxlite as cl
-from cvxlite.atoms import FUNCTIONS, Atom
-from cvxlite.expression import postorder
-from cvxlite.expression.values import dense_if_sparse
+from cvxlite.atoms import FUNCTIONS
 from docs import make_function_table
+from tests.atoms.declarations import check_declarations
 from tests.atoms.samples import SAMPLES, random_point, reference_value, variables
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 every_function = pytest.mark.parametrize("name", SAMPLES)
-
-
-def test_every_function_has_a_sample():
-    assert {name for name, entry in FUNCTIONS.items() if entry.group != "data"} <= SAMPLES.keys()
 
 
 def convex_versions(name, random):
@@ -46,20 +41,7 @@ def test_value_and_midpoint_convexity(name):
 def test_declared_bounds_and_monotonicity(name):
     random = np.random.default_rng(0)
     kind, _, ours, _, _ = convex_versions(name, random)
-    binding = cl.minimize(ours).binding
-    rules = binding.binder()
-    for _ in range(10):
-        values, _ = binding.evaluator.at([binding.template.objective], {"x": random_point(kind, random)})
-        for node in postorder([binding.template.objective]):
-            if node not in values or node.is_constant:
-                continue
-            low, high = rules.bounds(node)
-            assert low <= np.min(values[node]) <= np.max(values[node]) <= high
-            for position, arg in enumerate(node.args if isinstance(node, Atom) else ()):
-                if not arg.is_constant and (trend := node.monotonicity(rules, position)):
-                    raised = [dense_if_sparse(values[each]) for each in node.args]
-                    raised[position] = raised[position] + random.uniform(0, 1, arg.shape)
-                    assert np.all(trend * (node.evaluate(*raised) - values[node]) >= 0)
+    check_declarations(cl.minimize(ours), lambda: {"x": random_point(kind, random)}, random)
 
 
 @every_function
@@ -115,7 +97,7 @@ def test_the_function_table_is_current():
 
 def test_python_has_every_function_and_refuses_as_the_language_does():
     own = {name for name, entry in FUNCTIONS.items() if entry.build.__module__.startswith("cvxlite.")}
-    assert own - set(cl.__all__) == {"len", "rows", "cols"}
+    assert own - set(cl.__all__) == {"len", "rows", "cols"}, "a module lists its functions in __all__"
     assert all(callable(getattr(cl, name)) for name in cl.__all__)
     with pytest.raises(cl.Error, match="norm1"):
         cl.norm0(cl.Variable(2))
