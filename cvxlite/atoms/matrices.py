@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from ..errors import Error
 from ..expression.linear import ANYWHERE, NONNEGATIVE, Bounds, Context
@@ -11,7 +10,7 @@ from ..expression.node import Expr, Operand, describe_shape
 from ..expression.operators import as_vector
 from ..solvers.affine import Affine
 from ..solvers.arrays import EPS, Entries
-from ..solvers.definite import is_semidefinite
+from ..solvers.definite import Definiteness, definiteness, is_diagonal, is_symmetric
 from ..solvers.functions import NegLogDet, NuclearNorm, Piecewise, Quadratic, Semidefinite
 from ..solvers.symmetric import bordered, diagonal_matrix, diagonal_of, packed_size
 from .base import CONCAVE, CONVEX, Atom, Part, below_zero, check_square, packed_symmetric
@@ -26,16 +25,15 @@ def _symmetric_part(matrix: Any) -> Any:
 
 
 def _symmetrised(matrix: Any) -> Any:
-    differences = matrix != matrix.T
-    return _symmetric_part(matrix) if (differences.nnz if sp.issparse(matrix) else differences.any()) else matrix
+    return matrix if is_symmetric(matrix) else _symmetric_part(matrix)
 
 
 def _definiteness(matrix: Any) -> Any:
-    return np.float64(CONVEX if is_semidefinite(matrix) else CONCAVE if is_semidefinite(-matrix) else 0)
+    return np.float64(CONVEX * definiteness(matrix) or CONCAVE * definiteness(-matrix))
 
 
 class QuadForm(Atom):
-    """x'Px. Its arguments are x, the symmetric part of P, and that matrix's curvature."""
+    """x'Px. Its arguments are x, the symmetric part of P, and its `Definiteness`, negated if it is concave."""
 
     name, takes_sparse = "quad_form", True
 
@@ -47,20 +45,21 @@ class QuadForm(Atom):
         return x @ (values[1] @ x)
 
     def curvature(self, context: Context) -> int:
-        return int(context.constant(self.args[2]))
+        return int(np.sign(context.constant(self.args[2])))
 
     def bounds(self, context: Context) -> Bounds:
         return {CONVEX: NONNEGATIVE, CONCAVE: (-np.inf, 0.0)}.get(self.curvature(context), ANYWHERE)
 
     def parts(self, context: Context, weights: Entries) -> list[Part]:
         u, matrix = context.affine(self.args[0]), context.constant(self.args[1])
-        factor, diagonal = 2 * float(np.sum(weights)) * self.curvature(context), matrix.diagonal()
+        signed, weight, diagonal = int(context.constant(self.args[2])), 2 * float(np.sum(weights)), matrix.diagonal()
         used = np.flatnonzero(diagonal)
         if not len(used):
             return []
-        if (matrix.count_nonzero() if sp.issparse(matrix) else np.count_nonzero(matrix)) == len(used):
-            return [(Piecewise.square(len(used), factor * diagonal[used]), u.take(used))]
-        return [(Quadratic(matrix if factor == 1 else matrix * factor), u)]
+        if is_diagonal(matrix):
+            return [(Piecewise.square(len(used), weight * np.abs(diagonal[used])), u.take(used))]
+        # The weight goes into the argument, so that a kernel matrix stays the loss's own and is never copied.
+        return [(Quadratic(matrix if signed > 0 else -matrix, Definiteness(abs(signed))), u * weight**0.5)]
 
     def graph(self, context: Context) -> Affine:
         return super().graph(context).sum() if self.parts(context, 1.0) else Affine(1)
