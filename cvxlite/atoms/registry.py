@@ -1,16 +1,24 @@
 """The table of functions, which the parser, the Python interface and the reference page all read."""
 
 import inspect
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import wraps
-from typing import Any, Literal, ParamSpec
+from functools import cached_property, wraps
+from typing import Any, Literal, NamedTuple, ParamSpec
 
 from ..errors import Error
 from ..expression.node import SUM, Expr, Operand, Show, as_expr
 
 Arguments = ParamSpec("Arguments")
 Group = Literal["data", "entrywise", "affine", "scalar", "loss"]
+
+
+class Inputs(NamedTuple):
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    arguments: dict[str, Any]
+    """Both, by the parameters' names."""
 
 
 @dataclass(frozen=True)
@@ -22,9 +30,20 @@ class Entry:
     signature: inspect.Signature
     example: str
 
+    @cached_property
+    def _by_position(self) -> tuple[list[str], int]:
+        """The parameters that take one argument by position, and the least number of arguments."""
+        parameters = self.signature.parameters.values()
+        names = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
+        return names, sum(each.default is each.empty for each in parameters)
+
     def bind(self, args: Sequence[Any], keywords: dict[str, Any]) -> inspect.BoundArguments:
         if self.name in ("max", "min") and len(args) > 1:
             raise Error(f"{self.name} takes one array. Write {self.name}imum(a, b) to compare two, or name the axis=")
+        names, least = self._by_position
+        # Signature.bind is slow enough to show in a small model's solve.
+        if not keywords and least <= len(args) <= len(names):
+            return inspect.BoundArguments(self.signature, OrderedDict(zip(names, args, strict=False)))
         try:
             return self.signature.bind(*args, **keywords)
         except TypeError as error:
@@ -48,7 +67,7 @@ class Entry:
                 bound.arguments[name] = tuple(map(as_expr, items))
             elif value is not None or self.signature.parameters[name].default is not None:
                 bound.arguments[name] = as_expr(value)
-        return Call(self, bound, self.build(*bound.args, **bound.kwargs))
+        return Call(self, Inputs(bound.args, bound.kwargs, bound.arguments))
 
 
 class Call(Expr):
@@ -56,7 +75,8 @@ class Call(Expr):
 
     takes_sparse = True
 
-    def __init__(self, entry: Entry, inputs: inspect.BoundArguments, body: Expr) -> None:
+    def __init__(self, entry: Entry, inputs: Inputs) -> None:
+        body = entry.build(*inputs.args, **inputs.kwargs)
         super().__init__((body,), body.shape)
         self.entry, self.inputs = entry, inputs
 
