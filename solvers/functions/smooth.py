@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..affine import Affine, stack
-from ..arrays import EPS, Array, Entries, Indices, Matrix, dense, is_one, pick, spread, weighted_sum
+from ..arrays import EPS, Array, Entries, Indices, Matrix, dense, is_one, pick, scale_rows, weighted_sum
 from ..definite import Definiteness, definiteness, symmetric_product
 from .base import Builder, Differentiable
 from .cones import SecondOrder
@@ -57,10 +57,12 @@ class Smooth(Differentiable):
 
     def derivatives(self, u: Array) -> tuple[float, Array, Array]:
         values, first, second = self.curve.derivatives(self._inside(u))
-        value = weighted_sum(self.weights, values) + weighted_sum(self.slope, u)
-        if is_one(self.weights):
-            return value, first + self.slope, second
-        return value, self.weights * first + self.slope, self.weights * second
+        value = weighted_sum(self.weights, values)
+        if not is_one(self.weights):
+            first, second = self.weights * first, self.weights * second
+        if isinstance(self.slope, np.ndarray) or self.slope or first is second:
+            return value + weighted_sum(self.slope, u), first + self.slope, second
+        return value, first, second
 
     def repair_dual(self, u: Array, z: Array) -> Array:
         return np.clip(z, *self.dual_limits) if self.curve.is_conic else self.derivatives(u)[1]
@@ -145,43 +147,53 @@ class LogSumExp(Differentiable):
     def __post_init__(self) -> None:
         object.__setattr__(self, "size", self.count * self.width)
 
-    def _softmax(self, u: Array) -> tuple[Array, Array]:
+    def softmax(self, u: Array) -> tuple[Array, Array]:
+        """Each row's log-sum-exp, and the shares of its entries, which lie in Fortran order."""
         # NumPy reduces many short rows slowly, so they become columns.
-        columns = np.ascontiguousarray(u.reshape(self.count, self.width).T)
-        tops = columns.max(axis=0)
-        shares = np.exp(columns - tops)
-        totals = shares.sum(axis=0)
-        return tops + np.log(totals), (shares / totals).T
+        shares = u.reshape(self.count, self.width).T.copy()
+        tops = shares.max(axis=0)
+        shares -= tops
+        totals = np.exp(shares, out=shares).sum(axis=0)
+        shares *= 1 / totals
+        return tops + np.log(totals), shares.T
 
-    @property
-    def _weight_column(self) -> Array:
-        return spread(self.weights, self.count)[:, None]
+    def first_order(self, u: Array) -> tuple[float, Array, Array]:
+        """The value, the gradient and the shares, which determine the Hessian and are far smaller."""
+        values, shares = self.softmax(u)
+        gradient = scale_rows(shares, self.weights).flatten()
+        gradient += self.slope
+        return weighted_sum(self.weights, values) + weighted_sum(self.slope, u), gradient, shares
+
+    def hessian(self, shares: Array) -> Matrix:
+        blocks = np.einsum("ik,im->ikm", scale_rows(shares, -self.weights), shares, order="C")
+        blocks.reshape(self.count, -1)[:, :: self.width + 1] = scale_rows(shares * (1 - shares), self.weights)
+        return sp.bsr_array((blocks, np.arange(self.count), np.arange(self.count + 1)), shape=(self.size,) * 2)
 
     def value(self, u: Array) -> float:
-        return weighted_sum(self.weights, self._softmax(u)[0]) + weighted_sum(self.slope, u)
+        return weighted_sum(self.weights, self.softmax(u)[0]) + weighted_sum(self.slope, u)
 
     def magnitude(self, u: Array, value: float) -> float:
-        return weighted_sum(self.weights, np.abs(self._softmax(u)[0])) + weighted_sum(np.abs(self.slope), np.abs(u))
+        return weighted_sum(self.weights, np.abs(self.softmax(u)[0])) + weighted_sum(np.abs(self.slope), np.abs(u))
 
     def derivatives(self, u: Array) -> tuple[float, Array, Matrix]:
-        values, shares = self._softmax(u)
-        weighted = self._weight_column * shares
-        blocks = weighted[:, :, None] * (np.eye(self.width) - shares[:, None, :])
-        hessian = sp.bsr_array((blocks, np.arange(self.count), np.arange(self.count + 1)), shape=(self.size,) * 2)
-        value = weighted_sum(self.weights, values) + weighted_sum(self.slope, u)
-        return value, weighted.ravel() + self.slope, hessian
+        value, gradient, shares = self.first_order(u)
+        return value, gradient, self.hessian(shares)
 
     def shares(self, z: Array) -> Array:
         """The point of the simplex that each row of a dual stands for."""
-        return (z - self.slope).reshape(self.count, self.width) / self._weight_column
+        return scale_rows((z - self.slope).reshape(self.count, self.width), 1 / self.weights)
 
     def repair_dual(self, u: Array, z: Array) -> Array:
-        shares = np.maximum(self.shares(z), TINY)
-        return (shares * (self._weight_column / shares.sum(axis=1, keepdims=True))).ravel() + self.slope
+        shares = self.shares(z)
+        totals = shares @ np.ones(self.width)
+        if shares.min() >= 0 and np.abs(totals - 1).max() <= 4 * self.width * EPS:
+            return z
+        shares = np.maximum(shares, TINY)
+        return scale_rows(shares, self.weights / (shares @ np.ones(self.width))).ravel() + self.slope
 
     def conjugate(self, z: Array) -> float:
         shares = np.maximum(self.shares(z), TINY)
-        return weighted_sum(self.weights, np.sum(shares * np.log(shares), axis=1))
+        return weighted_sum(self.weights, (shares * np.log(shares)) @ np.ones(self.width))
 
     def graph(self, builder: Builder, u: Affine) -> Affine:
         bound = builder.variable(self.count)
