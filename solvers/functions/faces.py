@@ -17,22 +17,19 @@ A computed pair (u, z) is inexact, so there are two faces. `outer_face` contains
 of uniqueness. `inner_face` lies within it, and serves the search for a second solution.
 """
 
-import math
 from dataclasses import dataclass, replace
 from functools import singledispatch
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg import lapack
 
-from ..arrays import EPS, Array, Entries, Indices, Mask, spread
+from ..arrays import Array, Entries, Indices, Mask, spread
 from ..blocks import Stored
 from ..maps import LinearMap, Piece
 from ..products import mixed
 from ..symmetric import smat, triangle
 from .base import Function
-from .cones import Cone, Exponential, Power, SecondOrder, Semidefinite
+from .cones import Blocks, Cone, Semidefinite
 from .hulls import Hull, Rays, Spectral
 from .norms import GroupNorm, NegLogDet, NuclearNorm
 from .piecewise import Piecewise
@@ -40,8 +37,6 @@ from .smooth import LogSumExp, Quadratic, Smooth
 
 Rows = tuple[LinearMap, Indices | None]
 """A map and the rows of it that count; None stands for all."""
-
-_DEFINITE: WeakKeyDictionary[Quadratic, bool] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +84,7 @@ def _(function: Smooth | NegLogDet, argument: LinearMap, offset: Entries) -> Row
 
 @strict_rows.register
 def _(function: Quadratic, argument: LinearMap, offset: Entries) -> Rows | None:
-    if _is_definite(function):
+    if function.is_definite:
         return argument, None
     if argument.stencil and argument.selection and np.ndim(argument.pieces[0].scale) == 0:
         return LinearMap(argument.rows, argument.cols, [Piece(argument.pieces[0].start, Stored(function.matrix))]), None
@@ -110,15 +105,6 @@ def _(function: GroupNorm, argument: LinearMap, offset: Entries) -> Rows | None:
     constant = (argument.abs_matvec(np.ones(argument.cols)) == 0) & (spread(offset, function.size) != 0)
     groups = np.logical_or.reduceat(constant, function.starts)
     return (argument, np.flatnonzero(np.repeat(groups, function.sizes))) if groups.any() else None
-
-
-def _is_definite(function: Quadratic) -> bool:
-    """Whether a dense P stays positive definite after a shift that exceeds its rounding."""
-    if function not in _DEFINITE and isinstance(function.matrix, np.ndarray):
-        shifted = np.array(function.matrix, order="C").T
-        np.fill_diagonal(shifted, shifted.diagonal() * (1 - max(1e-10, function.size**2 * EPS)))
-        _DEFINITE[function] = lapack.dpotrf(shifted, lower=True, overwrite_a=True, clean=False)[1] == 0
-    return _DEFINITE.get(function, False)
 
 
 def has_faces(function: Function) -> bool:
@@ -182,8 +168,8 @@ def _(function: GroupNorm, pair: Pair) -> float:
 
 
 @mismatch.register
-def _(function: SecondOrder | Exponential | Power, pair: Pair) -> float:
-    starts = _starts(block_sizes(function))
+def _(function: Blocks, pair: Pair) -> float:
+    starts = function.heads
     gaps = np.abs(np.add.reduceat(pair.u * pair.z, starts)) / np.maximum.reduceat(pair.u_size * pair.z_size, starts)
     return float(np.sqrt(np.max(gaps, initial=max(function.excess(pair.u, pair.u_size), 1e-16))))
 
@@ -244,23 +230,20 @@ def _(function: GroupNorm, pair: Pair, doubt: float) -> Face:
 
 
 @outer_face.register
-def _(function: SecondOrder | Exponential | Power, pair: Pair, doubt: float) -> Face:
-    sizes = block_sizes(function)
-    starts, margin = _starts(sizes), doubt * pair.z_size
-    apex = _is_deep(function, _mirrored(function, pair.z), np.abs(_mirrored(function, margin)))
-    exposes = np.abs(pair.z) > margin
-    if isinstance(function, Exponential):
-        exposes[1::3] = False  # A multiple of (0, -1, 0) exposes a face of two dimensions.
+def _(function: Blocks, pair: Pair, doubt: float) -> Face:
+    margin = doubt * pair.z_size
+    apex = function.is_deep(function.mirrored(pair.z), np.abs(function.mirrored(margin)))
+    exposes = function.exposes_ray(np.abs(pair.z) > margin)
     # The ray is read from u, which must be long enough to show its direction.
-    long = np.logical_or.reduceat(np.abs(pair.u) > np.sqrt(doubt) / 5 * pair.u_size, starts)
-    return _on_rays(sizes, apex, ~apex & long & np.logical_or.reduceat(exposes, starts), pair.u, pair.u_size)
+    long = np.logical_or.reduceat(np.abs(pair.u) > np.sqrt(doubt) / 5 * pair.u_size, function.heads)
+    return _on_rays(function.sizes, apex, ~apex & long & exposes, pair.u, pair.u_size)
 
 
 @inner_face.register
-def _(function: SecondOrder | Exponential | Power, pair: Pair, doubt: float) -> Face:
-    sizes, margin = block_sizes(function), doubt * pair.u_size
-    apex = np.logical_and.reduceat(np.abs(pair.u) <= margin, _starts(sizes))
-    return _on_rays(sizes, apex, ~apex & ~_is_deep(function, pair.u, margin), pair.u, pair.u_size)
+def _(function: Blocks, pair: Pair, doubt: float) -> Face:
+    margin = doubt * pair.u_size
+    apex = np.logical_and.reduceat(np.abs(pair.u) <= margin, function.heads)
+    return _on_rays(function.sizes, apex, ~apex & ~function.is_deep(pair.u, margin), pair.u, pair.u_size)
 
 
 @outer_face.register
@@ -309,14 +292,6 @@ def is_linear_between(function: GroupNorm | NuclearNorm, start: Array, stop: Arr
     return bool(np.all((across <= 1e-10 * np.abs(along) + floor) & (np.abs(along) <= lengths + floor)))
 
 
-def block_sizes(cones: SecondOrder | Exponential | Power) -> Indices:
-    return cones.sizes if isinstance(cones, SecondOrder) else np.full(cones.size // 3, 3)
-
-
-def _starts(sizes: Indices) -> Indices:
-    return np.cumsum(sizes) - sizes
-
-
 def _on_rays(sizes: Indices, apex: Mask, ray: Mask, through: Array, units: Array) -> Face:
     rows = np.flatnonzero(np.repeat(ray, sizes))
     return Face(np.repeat(apex, sizes), hull=Rays(rows, units[rows], sizes[ray], through[rows]) if len(rows) else None)
@@ -337,25 +312,3 @@ def _congruence(function: Semidefinite, pair: Pair) -> tuple[Array, float]:
     diagonal = rows == columns
     roots = np.sqrt(pair.u_size[diagonal])
     return roots[rows] * roots[columns], float((pair.u_size * pair.z_size)[diagonal].max())
-
-
-def _mirrored(cones: SecondOrder | Exponential | Power, z: Array) -> Array:
-    """The image of z under a map that takes the polar cone onto the cone, and only permutes and scales."""
-    if isinstance(cones, Exponential):
-        return np.column_stack([z[1::3], z[0::3], -math.e * z[2::3]]).ravel()
-    if isinstance(cones, Power):
-        return np.column_stack([-z[0::3] / cones.alphas, -z[1::3] / (1 - cones.alphas), z[2::3]]).ravel()
-    return -z
-
-
-def _is_deep(cones: SecondOrder | Exponential | Power, u: Array, margin: Array) -> Mask:
-    """Whether each cone holds every point within ±margin of u."""
-    low, far = np.maximum(u - margin, 0), np.abs(u) + margin
-    if isinstance(cones, SecondOrder):
-        heads = np.sqrt(2 * low[cones.heads] * low[cones.heads + 1]) if cones.rotated else low[cones.heads]
-        return (heads > cones.tail_norms(far)) & (heads > 0)
-    if isinstance(cones, Power):
-        return low[0::3] ** cones.alphas * low[1::3] ** (1 - cones.alphas) > far[2::3]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        highest = np.minimum(*(b * np.log(low[2::3] / b) for b in (low[1::3], far[1::3])))
-    return (u + margin)[0::3] < highest

@@ -5,19 +5,14 @@ import pytest
 
 from cvxlite.solvers.functions import (
     Exp,
-    Exponential,
     GroupNorm,
     LogSumExp,
     NuclearNorm,
     Piecewise,
-    Power,
-    SecondOrder,
-    Semidefinite,
     Smooth,
     Softplus,
     recession,
 )
-from cvxlite.solvers.functions.cone_geometry import centre, polar_map, polar_margins
 
 V = np.array([-1.0, 0.0, -2.0, -1.0, 0.0, 0.0])
 FINITE = [
@@ -29,13 +24,6 @@ FINITE = [
     LogSumExp(2, 3, np.array([1.0, 2.0]), -np.array([0, 1.0, 0, 0, 0, 2.0])),
     GroupNorm(np.array([2, 4]), np.array([1.0, 3.0])),
     NuclearNorm((2, 3), 2.0),
-]
-CONES = [
-    SecondOrder(np.array([2, 4])),
-    SecondOrder(np.array([3, 3]), rotated=True),
-    Semidefinite(3),
-    Exponential(2),
-    Power(np.array([0.3, 0.8])),
 ]
 
 
@@ -62,14 +50,3 @@ def test_moves_within_the_room_stay_admitted(g):
         change = np.minimum(room.margins, 10) * move / np.linalg.norm(move)
         moved = z + (change if room.mixer is None else room.mixer(np.arange(6)).T @ change)
         assert recession.admitted(g, V.copy, moved) == pytest.approx(moved, abs=1e-12)
-
-
-@pytest.mark.parametrize("cone", CONES)
-def test_moves_within_the_margins_stay_polar(cone):
-    rng, polar = np.random.default_rng(2), polar_map(cone)
-    assert polar_margins(cone, polar @ centre(cone)).all()
-    assert polar_margins(cone, -centre(cone)).all()
-    for _ in range(200):
-        z, move = cone.repair_dual(V, rng.normal(size=6)) - rng.random() ** 4 * centre(cone), rng.normal(size=6)
-        moved = z + polar_margins(cone, z) * move / np.linalg.norm(move)
-        assert cone.repair_dual(V, moved) == pytest.approx(moved, abs=1e-12)

@@ -68,10 +68,10 @@ def _findings(form: Form, existence: Existence, unique: Verdict, recession: Rece
     problem, evidence = form.composite, existence.verdict.evidence
     yield from evidence.get("directions", [evidence["direction"]] if "direction" in evidence else [])
     if existence.status == "optimal" and existence.x is not None and form.user_size == problem.size:
-        if unique.witness and "solution" in unique.witness:
-            yield form.vector(unique.witness["solution"]) - existence.x
         if form.goal == "find":
             yield existence.x
+        if unique.witness and "solution" in unique.witness:
+            yield form.vector(unique.witness["solution"]) - existence.x
     is_tall = sum(term.map.rows for term in problem.terms) >= problem.size
     if is_tall and never_falls(problem) and (hold := DualPoint(problem, None).hold()):
         yield {"rule": "interior"}, hold

@@ -16,11 +16,12 @@ from ...form.form import Form
 from ...solvers.arrays import Array, dense
 from ...solvers.composite import Composite, Dual, Outcome, Term
 from ...solvers.control import Control
+from ...solvers.curvature import is_equality
 from ...solvers.functions import Cone, Piecewise
 from ...solvers.functions.cone_geometry import centre, polar_map, tangent
 from ...solvers.maps import LinearMap
 from ...verifier.existence.faces import face, is_contradictory_on_face
-from ...verifier.existence.lifting import System, is_equality, size_of
+from ...verifier.existence.lifting import System, size_of
 from ...verifier.existence.linear import without_noise
 from ...verifier.existence.points import offsets, polar_point, proves_infeasible, split
 from .polyhedral import Balanced

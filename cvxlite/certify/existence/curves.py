@@ -9,10 +9,11 @@ from ...form.form import Form
 from ...solvers.arrays import Array
 from ...solvers.composite import Composite
 from ...solvers.control import Control
+from ...solvers.curvature import is_equality
 from ...verifier.existence.attained import is_attained
 from ...verifier.existence.claims import is_seen_to_fall, sampled_values
 from ...verifier.existence.faces import MOST_DIRECTIONS, is_clearly_steep, level_set
-from ...verifier.existence.lifting import System, conic_form, is_equality, recession_cone
+from ...verifier.existence.lifting import System, conic_form, recession_cone
 from ...verifier.existence.points import MOST_DELICATE, is_strictly_feasible
 from ...verifier.existence.rays import Ray
 from .attainment import solved_evidence, sure_ray

@@ -11,9 +11,10 @@ from ...form.form import Form
 from ...solvers.arrays import Array, Indices, scale_rows
 from ...solvers.composite import Dual, Outcome, Solution, Term
 from ...solvers.control import Control
+from ...solvers.curvature import is_equality
 from ...solvers.functions import Cone, recession
 from ...solvers.functions.cone_geometry import centre, polar_margins
-from ...verifier.existence.lifting import System, argument_of, domain_name, is_equality, is_polyhedral, labelled_rows
+from ...verifier.existence.lifting import System, argument_of, domain_name, is_polyhedral, labelled_rows
 from ...verifier.existence.linear import without_noise
 from ...verifier.existence.points import (
     EXACT,

@@ -11,9 +11,9 @@ from ...solvers.arrays import Array, Indices, Mask, Matrix, scale_rows
 from ...solvers.composite import Composite, Dual
 from ...solvers.control import Control
 from ...solvers.functions import Cone, Piecewise
-from ...verifier.existence.lifting import System
+from ...verifier.existence.lifting import System, magnitudes
 from ...verifier.existence.linear import Dependence, matrix_of, scale_columns, stacked, units, without_noise
-from ...verifier.existence.points import EXACT, LAST_BITS, arguments, magnitudes, offsets, split
+from ...verifier.existence.points import EXACT, LAST_BITS, arguments, offsets, split
 
 MOST_ENTRIES = 2_000_000
 STEPS_PER_ROW = 20

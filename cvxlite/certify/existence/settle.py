@@ -14,8 +14,8 @@ from ...verifier.existence.attained import is_piecewise
 from ...verifier.existence.interior import grows_by_structure, pinned_columns
 from ...verifier.existence.lifting import (
     System,
+    closed_domains,
     feasible_set,
-    has_closed_domains,
     is_on_open_edge,
     is_polyhedral,
     never_falls,
@@ -38,7 +38,7 @@ MOST_MAGNIFIED_ENTRIES = 1_000
 def existence_by_structure(form: Form) -> Existence | None:
     """A `yes` that needs no solve: the origin is feasible, and the kinds of the terms settle the rest."""
     problem, origin = form.composite, np.zeros(form.composite.size)
-    if has_closed_domains(form):
+    if closed_domains(form):
         return None
     if grows_by_structure(problem):
         rule = "structure"

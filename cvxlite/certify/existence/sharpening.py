@@ -7,8 +7,9 @@ import numpy as np
 from ...form.form import Form
 from ...solvers.arrays import Array
 from ...solvers.control import Control
+from ...solvers.curvature import is_equality
 from ...solvers.functions import Piecewise
-from ...verifier.existence.lifting import System, is_equality, is_polyhedral, size_of
+from ...verifier.existence.lifting import System, is_polyhedral, size_of
 from ...verifier.existence.linear import rows_of, scale_columns, stacked, without_noise
 from ...verifier.existence.points import arguments, is_exactly_feasible
 from .conic import MOST_PROBED_ENTRIES, Probe, homogenised, points_of, solve_auxiliary

@@ -13,10 +13,11 @@ import numpy as np
 
 from ...solvers.arrays import Array, dense
 from ...solvers.composite import Composite, Dual, Term
+from ...solvers.curvature import is_equality
 from ...solvers.functions import Cone, Piecewise
 from ...solvers.functions.cone_geometry import Part, polar_map, tangent
 from ...solvers.maps import LinearMap
-from .lifting import Lifting, System, argument_of, is_equality, linear_function
+from .lifting import Lifting, System, argument_of, linear_function
 from .points import EXACT, GREY, is_feasible, offsets, polar_point, problem_units, proves_infeasible, shortfall
 from .rays import Ray, as_matrix, is_near_edge
 

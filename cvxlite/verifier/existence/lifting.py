@@ -11,6 +11,8 @@ from ...solvers.composite import Composite, Term
 from ...solvers.functions import Function, Piecewise, recession
 from ...solvers.maps import LinearMap, Piece
 
+NEAR_EDGE = 1e-6
+
 
 @dataclass(frozen=True, eq=False)
 class System:
@@ -31,8 +33,8 @@ def is_polyhedral(problem: Composite) -> bool:
     return all(isinstance(term.function, Piecewise) for term in problem.terms)
 
 
-def is_equality(cone: Function) -> bool:
-    return isinstance(cone, Piecewise) and cone.is_equality
+def magnitudes(term: Term, x: Array) -> Array:
+    return term.map.abs_matvec(np.abs(x)) + np.abs(term.offset)
 
 
 def never_falls(problem: Composite) -> bool:
@@ -68,17 +70,26 @@ def domain_name(form: Form, term: int) -> str:
     return f"the domain of {form.origins[term].text}"
 
 
-def has_closed_domains(form: Form) -> bool:
-    """Whether the form keeps the domain of an atom of weight zero. It takes in the edge, which the model may not."""
-    return form.evaluate is not None and any(
-        origin.role in ("objective", "domain") and isinstance(g := term.function, Piecewise) and g.has_boundary
+def closed_domains(form: Form) -> list[Term]:
+    """The terms that keep the domain of an atom of weight zero. They take in the edge, which the model may not."""
+    return [
+        term
         for term, origin in zip(form.composite.terms, form.origins, strict=True)
-    )
+        if form.evaluate is not None and origin.role in ("objective", "domain")
+        if isinstance(term.function, Piecewise) and term.function.has_boundary
+    ]
+
+
+def _is_clear_of_edge(term: Term, x: Array) -> bool:
+    (edge,) = recession.domain(term.function)
+    return bool(np.all(edge.sign * term.argument(x) > NEAR_EDGE * magnitudes(term, x)))
 
 
 def is_on_open_edge(form: Form, x: Array) -> bool:
     """Whether the model as written has no value at this point of its form, as log(x) - log(x) has none at zero."""
-    if form.evaluate is None or not has_closed_domains(form):
+    if form.evaluate is None or not (terms := closed_domains(form)):
+        return False
+    if form.user_size == form.composite.size and all(_is_clear_of_edge(term, x) for term in terms):
         return False
     value, violation = form.evaluate(form.point(x))
     return bool(np.isnan(value) or violation == np.inf)

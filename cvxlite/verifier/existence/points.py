@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from scipy.sparse.linalg import spsolve
 
 from ...solvers.arrays import EPS, Array, Mask, spread
-from ...solvers.composite import Composite, Dual, Term
-from ...solvers.functions import Cone, Exponential, Function, Piecewise, Power, recession
+from ...solvers.composite import Composite, Dual
+from ...solvers.curvature import is_equality
+from ...solvers.functions import Cone, Function, Piecewise, recession
 from ...solvers.functions.cone_geometry import centre, polar_map, polar_margins, whole_blocks
 from ...solvers.symmetric import smat
-from .lifting import System, is_equality, is_polyhedral
+from .lifting import System, is_polyhedral, magnitudes
 from .linear import matrix_of, stacked, units, without_noise
 
 Entry = TypeVar("Entry", bound=np.generic)
@@ -51,10 +52,6 @@ def arguments(problem: Composite, x: Array) -> list[Array]:
     if x.any():
         return [term.argument(x) for term in problem.terms]
     return [spread(term.offset, term.map.rows) for term in problem.terms]
-
-
-def magnitudes(term: Term, x: Array) -> Array:
-    return term.map.abs_matvec(np.abs(x)) + np.abs(term.offset)
 
 
 def split(problem: Composite, rows: NDArray[Entry]) -> tuple[NDArray[Entry], ...]:
@@ -99,7 +96,7 @@ def is_feasible(system: System, x: Array, tol: float = TOLERANCE, floors: bool =
     if data.any() and np.abs(x / column_units).max() > NEAR**2 * data.max():
         # This far out, rounding hides the gap between a cone and its asymptote.
         return is_clear_of_edges(problem, x, np.ones(len(data), dtype=bool))
-    if not any(isinstance(term.function, Exponential | Power) for term in problem.terms):
+    if not any(isinstance(term.function, Cone) and term.function.can_flatten for term in problem.terms):
         return True
     # exp(-40) fits under any tolerance, so the point may not rest on entries that the linear rows cannot see.
     return _satisfies(system, without_noise(x / column_units, TOLERANCE) * column_units, DECISIVE * tol, floors)
