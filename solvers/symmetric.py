@@ -52,12 +52,6 @@ def packed(matrix: Affine, order: int) -> Affine:
     return (matrix.take(rows * order + columns) + matrix.take(columns * order + rows)) * (factors / 2)
 
 
-def unpacked(vector: Affine) -> Affine:
-    """smat, row-major."""
-    order = order_of(vector.rows)
-    return (vector * (1 / triangle(order)[2])).take(positions(order).ravel())
-
-
 def bordered(top_left: Affine, top_right: Affine, bottom_right: Affine) -> Affine:
     """svec of [[smat(top_left), B], [B', smat(bottom_right)]], where top_right is B, row-major."""
     upper, lower = order_of(top_left.rows), order_of(bottom_right.rows)
