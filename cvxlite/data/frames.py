@@ -11,7 +11,7 @@ PANDAS_INDEX = "__index_level_"
 
 
 def is_frame(value: object) -> bool:
-    return any(
+    return hasattr(value, "columns") and any(
         kind.__name__ == "DataFrame" and kind.__module__.partition(".")[0] in ("pandas", "polars")
         for kind in type(value).__mro__
     )

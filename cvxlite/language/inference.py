@@ -4,16 +4,16 @@ The reader evaluates the model with an `Open` in place of each such variable. Op
 here, and the reader starts again with what the clues settle.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 from ..atoms import FUNCTIONS
 from ..errors import Error
 from ..expression import Expr
 from ..expression.node import Shape, describe_shape
 from ..expression.operators import as_vector
-from .products import Row, plain
+from .products import Row, multiply, plain
 
 USE_AS_ARRAY = frozenset(
     {"tv", "diff", "cumsum", "norm_nuc", "sigma_max", "lambda_max", "lambda_min", "log_det", "trace"}
@@ -29,6 +29,20 @@ class Open:
     is_row: bool = False
     partner: Expr | None = None
     """The data vector that it was added to, which counts only if no other variable joins the sum."""
+
+
+Value: TypeAlias = Any
+"""An Expr, a Row or an Open."""
+
+
+def any_open(values: Iterable[Any]) -> bool:
+    return Open in map(type, values)
+
+
+def shape_after(left: Value) -> Shape | None:
+    """That of an open variable which `left` multiplies as a matrix or a row."""
+    is_matrix = isinstance(left, Row) or (isinstance(left, Expr) and left.ndim == 2)
+    return plain(left).shape[-1:] if is_matrix else None
 
 
 @dataclass
@@ -54,7 +68,9 @@ class Clues:
         arrays = [value for value in (*known, opens[0].partner) if value is not None and value.size > 1]
         return Open(opens[0].name, opens[0].is_row, arrays[0] if arrays else None)
 
-    def multiplied(self, left: Any, operator: str, right: Any) -> Open:
+    def multiplied(self, left: Any, operator: str, right: Any) -> Value:
+        if not any_open((left, right)):
+            return multiply(left, operator, right)
         left, right = self.settled(left), self.settled(right)
         unknown, other = (left, right) if isinstance(left, Open) else (right, left)
         if isinstance(other, Open) or unknown.name is None:
@@ -64,8 +80,8 @@ class Clues:
             return unknown if known.is_constant else Open()
         if operator in (".*", "./"):
             self.factors.setdefault(unknown.name, known)
-        elif unknown is right and not unknown.is_row and (isinstance(other, Row) or known.ndim == 2):
-            self.fixed.setdefault(unknown.name, known.shape[-1:])
+        elif unknown is right and not unknown.is_row and (shape := shape_after(other)):
+            self.fixed.setdefault(unknown.name, shape)
         elif unknown is left and unknown.is_row:
             self.fixed.setdefault(unknown.name, known.shape[:1])
         return Open()

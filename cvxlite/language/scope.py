@@ -6,15 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from lark import Token
-
 from ..atoms import FUNCTIONS
 from ..data import Table, is_frame, load
 from ..data.lazy import LazyTable
 from ..errors import Error, did_you_mean
 from ..expression import Parameter
 from ..expression.values import Data, as_data, pandas_index
-from .syntax import Node, Script
+from .tree import Node, Token
 
 LOOKS_LIKE_A_PRODUCT = re.compile("[A-Z][a-z]")
 
@@ -23,7 +21,7 @@ LOOKS_LIKE_A_PRODUCT = re.compile("[A-Z][a-z]")
 class Declarations:
     """The statements of a script by kind. A name can be used above its declaration."""
 
-    script: Script
+    script: Node
     names: dict[str, tuple[str, Node]] = field(default_factory=dict)
     """The kind (data, param, var or let) and the syntax of each."""
     definitions: dict[str, Node] = field(default_factory=dict)
@@ -32,7 +30,7 @@ class Declarations:
 
     def __post_init__(self) -> None:
         goals = []
-        for statement in self.script.statements:
+        for statement in self.script.parts:
             if statement.kind in ("goal", "find"):
                 goals.append(statement)
             elif statement.kind == "constraint":
@@ -41,22 +39,22 @@ class Declarations:
                 self._define(statement)
             else:
                 for item in statement.parts:
-                    if item.parts[0] in self.names:
-                        raise self.script.error(item.parts[0], f"{item.parts[0]} is declared twice")
-                    self.names[str(item.parts[0])] = statement.kind, item
+                    if (name := item.parts[0].word) in self.names:
+                        raise item.error(f"{name} is declared twice", item.parts[0])
+                    self.names[name] = statement.kind, item
         if len(goals) > 1:
-            raise self.script.error(goals[1], "a model has one goal, and this is a second")
+            raise goals[1].error("a model has one goal, and this is a second")
         if not goals:
             raise Error("the model has no goal: write minimize, maximize or find")
         self.goal = goals[0]
 
     def _define(self, statement: Node) -> None:
-        name, parameters = statement.parts[0], statement.parts[1].parts
-        if name in self.definitions:
-            raise self.script.error(name, f"{name} is defined twice")
+        token, parameters = statement.parts[0], [parameter.word for parameter in statement.parts[1].parts]
+        if (name := token.word) in self.definitions:
+            raise statement.error(f"{name} is defined twice", token)
         if len(set(parameters)) < len(parameters):
-            raise self.script.error(name, f"{name} has two parameters of one name")
-        self.definitions[str(name)] = statement
+            raise statement.error(f"{name} has two parameters of one name", token)
+        self.definitions[name] = statement
 
     def of_kind(self, kind: str) -> list[str]:
         return [name for name, (declared, _) in self.names.items() if declared == kind]
@@ -71,7 +69,7 @@ class Frame:
 
 
 def prepared(value: Any, name: str) -> Data | Frame:
-    if isinstance(value, Frame):
+    if isinstance(value, Data | Frame):
         return value
     if is_frame(value):
         return Frame(Table.from_frame(value, name), pandas_index(value))
@@ -88,7 +86,7 @@ class Scope:
         for name, (kind, item) in declarations.names.items():
             if name in values and kind in ("var", "let"):
                 what = "a variable" if kind == "var" else "defined by let"
-                raise declarations.script.error(item.parts[0], f"{name} is {what}, but is also bound as data")
+                raise item.error(f"{name} is {what}, but is also bound as data", item.parts[0])
 
     def is_data(self, name: str) -> bool:
         return name in self.values or self.declarations.names.get(name, ("",))[0] == "data"
@@ -102,11 +100,12 @@ class Scope:
     def _from_file(self, name: str, file: Token | None) -> Any:
         if file is None:
             raise Error(f"the data {name} is declared, but nothing is bound to it.{did_you_mean(name, self.values)}")
-        content = load((self.folder or Path()) / file[1:-1])
+        # Joining paths would fold the // by which a URL is known and refused.
+        content = load(path if "://" in (path := file.word[1:-1]) else (self.folder or Path()) / path)
         if not isinstance(content, Mapping):
             return content
         if name not in content and len(content) != 1:
-            raise Error(f"{file} holds {', '.join(content)}, but no array named {name}")
+            raise Error(f"{file.word} holds {', '.join(content)}, but no array named {name}")
         return content[name] if name in content else next(iter(content.values()))
 
     def leaf(self, name: str, data: Data) -> Parameter:

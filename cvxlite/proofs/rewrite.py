@@ -20,7 +20,6 @@ from ..form.form import Form
 from ..form.rules import NotByRules
 from ..form.template import Link
 from ..solvers.arrays import Entries
-from ..solvers.definite import is_semidefinite
 from .arguments import Argument, Line, argument_of, nonnegative_lines
 from .atoms import Bounded, Named
 from .identities import IDENTITIES, logarithm_of_product
@@ -150,7 +149,7 @@ class Rewriter:
         if (key := frozenset(group)) in self._refused:
             return terms
         plain = Polynomial.of(self.binder, group)
-        convex = plain if is_semidefinite(plain.hessian) else convex_on_equalities(self.binder, group, plain)
+        convex = plain if plain.definiteness else convex_on_equalities(self.binder, group, plain)
         if convex is None:
             self._refused.add(key)
             self.notes.indefinite.append(plain)

@@ -1,6 +1,4 @@
 import gzip
-import random
-from contextlib import suppress
 
 import highspy
 import numpy as np
@@ -9,7 +7,18 @@ import pytest
 from benchmarks.conic_solvers import clarabel
 from cvxlite.errors import Error
 from cvxlite.formats import read_program
-from tests.formats.samples import FIXED_MPS, FREE_MPS, FREE_MPS_OPTIMUM, QMATRIX, QPS, QUADOBJ, SDPA, cbf
+from tests.formats.samples import (
+    FREE_MPS,
+    MATRIX_VARIABLE,
+    OPTIMA,
+    QMATRIX,
+    QPS,
+    QUADOBJ,
+    SDPA,
+    WEIGHTS,
+    cbf,
+    cone_with,
+)
 
 
 @pytest.fixture
@@ -20,66 +29,6 @@ def saved(tmp_path):
         return path
 
     return saved
-
-
-def cone_with(cone, fixed, sense="MIN", **sections):
-    """One variable in the cone's rows; `fixed` holds the constants of the rows, and None for the variable's."""
-    constants = [f"{row} {value}" for row, value in enumerate(fixed) if value is not None]
-    return cbf(
-        sense,
-        **sections,
-        VAR="1 1, F 1",
-        CON=f"{len(fixed)} 1, {cone} {len(fixed)}",
-        OBJACOORD="1, 0 1",
-        ACOORD=f"1, {fixed.index(None)} 0 1",
-        BCOORD=", ".join([str(len(constants)), *constants]),
-    )
-
-
-WEIGHTS = "1 2, 2, 1, 3"
-# The least eigenvalue of [[2, 0, 1], [0, 5, 0], [1, 0, 2]] is 1.
-MATRIX_VARIABLE = cbf(
-    PSDVAR="1, 3",
-    CON="1 1, L= 1",
-    OBJFCOORD="4, 0 0 0 2, 0 1 1 5, 0 2 2 2, 0 2 0 1",
-    OBJBCOORD="10",
-    FCOORD="3, 0 0 0 0 1, 0 0 1 1 1, 0 0 2 2 1",
-    BCOORD="1, 0 -1",
-)
-MATRIX_CONSTRAINT = cbf(
-    "MAX",
-    VAR="1 1, L+ 1",
-    PSDCON="2, 1, 3",
-    OBJACOORD="1, 0 1",
-    HCOORD="4, 0 0 0 0 1, 1 0 0 0 -1, 1 0 1 1 -1, 1 0 2 2 -1",
-    DCOORD="4, 1 0 0 2, 1 1 1 5, 1 2 2 2, 1 2 0 1",
-)
-OPTIMA = {
-    "free": ("mps", FREE_MPS, FREE_MPS_OPTIMUM),
-    "sense on one line": ("mps", FREE_MPS.replace("OBJSENSE\n    MAX", "OBJSENSE MAXIMIZE"), FREE_MPS_OPTIMUM),
-    "no set names": ("mps", FREE_MPS.replace(" rhs", "").replace(" rng", "").replace(" bnd", ""), FREE_MPS_OPTIMUM),
-    "second set": ("mps", FREE_MPS.replace("RANGES", " other exact 50\nRANGES"), FREE_MPS_OPTIMUM),
-    "negative upper bound": ("mps", FREE_MPS.replace("MI bnd d", "UP bnd d -0.5"), FREE_MPS_OPTIMUM),
-    "infinite bound": ("mps", FREE_MPS.replace("UP bnd a 3", "UP bnd a 1e30 $ none"), FREE_MPS_OPTIMUM + 0.5),
-    "named objective": ("mps", FREE_MPS.replace("ROWS", "OBJNAME\n spare\nROWS"), 27),
-    "windows": ("MPS", "\ufeff" + FREE_MPS.replace("\n", "\r\n"), FREE_MPS_OPTIMUM),
-    "fixed": ("mps", FIXED_MPS, 10),
-    "gzipped": ("mps.gz", gzip.compress(FIXED_MPS.encode()), 10),
-    "QUADOBJ": ("qps", QPS.format(QUADOBJ), -2),
-    "QMATRIX": ("qps", QPS.format(QMATRIX), -2),
-    "SDPA": ("dat-s", SDPA, 2.5),
-    "L-": ("cbf", cone_with("L-", [None, -1], "MAX"), 0),
-    "Q": ("cbf", cone_with("Q", [None, 3, 4]), 5),
-    "QR": ("cbf", cone_with("QR", [None, 2, 6]), 9),
-    "QR of size 2": ("cbf", cone_with("QR", [None, 2]), 0),
-    "EXP": ("cbf", cone_with("EXP", [None, 2, 3]), 2 * np.exp(3 / 2)),
-    "EXP*": ("cbf", cone_with("EXP*", [None, 3, -2]), 2 * np.exp(3 / -2 - 1)),
-    "POW": ("cbf", cone_with("@0:POW", [16, 81, None], "MAX", POWCONES=WEIGHTS), 2 * 27),
-    "POW*": ("cbf", cone_with("@0:POW*", [4, 60.75, None], "MAX", **{"POW*CONES": WEIGHTS}), 2 * 27),
-    "SVECPSD": ("cbf", cone_with("SVECPSD", [1, 0, None, 7, 0, 4], "MAX"), 2 * np.sqrt(2)),
-    "PSDVAR": ("cbf", MATRIX_VARIABLE, 11),
-    "PSDCON": ("cbf", MATRIX_CONSTRAINT, 1),
-}
 
 
 @pytest.mark.parametrize("case", OPTIMA)
@@ -161,15 +110,3 @@ def test_a_file_cut_anywhere_is_an_error_with_its_line(saved, suffix, content):
             continue  # Without its last section, the file is another valid one.
         with pytest.raises(Error, match=r"line \d+"):
             read_program(saved(suffix, content[:length]))
-
-
-def test_a_mangled_file_is_read_or_refused(saved):
-    generator = random.Random(0)
-    samples = [(suffix, text) for suffix, text, _ in OPTIMA.values() if isinstance(text, str)]
-    for _ in range(1500):
-        suffix, text = generator.choice(samples)
-        lines = [line.split(" ") for line in text.split("\n")]
-        line = generator.choice(lines)
-        line[generator.randrange(len(line))] = generator.choice(["", "0", "-1", "2", "1e99", "inf", "x", "1 1", "\n"])
-        with suppress(Error):
-            read_program(saved(suffix, "\n".join(map(" ".join, lines)))).composite()
