@@ -9,17 +9,16 @@ from math import inf
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from threadpoolctl import threadpool_limits
 
 import cvxlite as cl
 from cvxlite.backends import Control, Offer
 from cvxlite.dispatch import solve_form
-from cvxlite.errors import did_you_mean
 from cvxlite.solvers.arrays import Matrix
 
 from .clocks import CLOCKS, timed
-from .draws import correlated, labels, noisy, sparse_vector, staircase
+from .draws import correlated, labels, noisy, scattered, sparse_vector, staircase
+from .options import check_names
 
 BAR = 1.5
 CUT_OFF = 3
@@ -47,18 +46,14 @@ MODELS = {
 }
 
 
-def _sparse(rng: np.random.Generator, rows: int, columns: int) -> Matrix:
-    return sp.random_array((rows, columns), density=0.01, format="csc", rng=rng, data_sampler=rng.standard_normal)
-
-
 SHAPES: dict[str, Callable[[np.random.Generator], Matrix]] = {
     "small": partial(correlated, rows=100, columns=10),
     "tall": partial(correlated, rows=10_000, columns=30),
     "wide": partial(correlated, rows=100, columns=1000),
     "ill": partial(correlated, rows=1000, columns=100, rho=0.999),
     "large": partial(correlated, rows=2500, columns=400),
-    "sparse": partial(_sparse, rows=4000, columns=600),
-    "sparse_wide": partial(_sparse, rows=500, columns=2000),
+    "sparse": partial(scattered, rows=4000, columns=600, density=0.01, layout="csc"),
+    "sparse_wide": partial(scattered, rows=500, columns=2000, density=0.01, layout="csc"),
 }
 
 
@@ -125,6 +120,11 @@ def race(model: str, data: dict[str, Any], clock: str) -> tuple[Lap, list[Lap]]:
     return chosen, sorted(others, key=lambda lap: lap.seconds)
 
 
+def regret(chosen: Lap, others: Sequence[Lap]) -> float:
+    """The dispatched time over the best."""
+    return chosen.seconds / min(lap.seconds for lap in (chosen, *others))
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.dispatch", description=__doc__)
     parser.add_argument("models", nargs="*", metavar="MODEL", help=f"all by default: {', '.join(MODELS)}")
@@ -132,8 +132,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--clock", choices=CLOCKS, default="wall")
     options = parser.parse_args(arguments)
-    for name in set(options.models) - set(MODELS):
-        parser.error(f"no model is named {name}.{did_you_mean(name, MODELS)}")
+    check_names(parser, "model", options.models, MODELS)
 
     print("| model | shape | ratio | dispatched: ms (predicted) | others, forced |\n| --- | --- | --- | --- | --- |")
     instances, passed = {shape: draw(shape, options.seed) for shape in options.shapes}, True
@@ -142,7 +141,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             for shape, data in instances.items():
                 if is_meaningful(model, data):
                     chosen, others = race(model, data, options.clock)
-                    ratio = chosen.seconds / min(lap.seconds for lap in (chosen, *others))
+                    ratio = regret(chosen, others)
                     passed &= ratio <= BAR
                     verdict = f"{ratio:.2f}" + ("" if ratio <= BAR else " MISSED")
                     print(f"| {model} | {shape} | {verdict} | {chosen} | {', '.join(map(str, others))} |", flush=True)

@@ -1,9 +1,17 @@
 """The random data that rows share."""
 
+from collections.abc import Callable
+
 import numpy as np
+import scipy.sparse as sp
 from scipy.signal import lfilter
 
-from cvxlite.solvers.arrays import Array
+from cvxlite.solvers.arrays import Array, Matrix
+
+
+def shape(size: Callable[[float], int], rows: int, columns: int, aspect: float) -> tuple[int, int]:
+    """Scaled, and with rows over columns multiplied by `aspect`."""
+    return size(rows * aspect**0.5), size(columns / aspect**0.5)
 
 
 def correlated(rng: np.random.Generator, rows: int, columns: int, rho: float = 0.6) -> Array:
@@ -13,8 +21,13 @@ def correlated(rng: np.random.Generator, rows: int, columns: int, rho: float = 0
     return lfilter([1.0], [1.0, -rho], shocks, axis=1)
 
 
+def scattered(rng: np.random.Generator, rows: int, columns: int, density: float, layout: str) -> Matrix:
+    settings = {"density": min(density, 1.0), "format": layout, "data_sampler": rng.standard_normal}
+    return sp.random_array((rows, columns), rng=rng, **settings)
+
+
 def sparse_vector(rng: np.random.Generator, size: int, nonzeros: int) -> Array:
-    vector = np.zeros(size)
+    vector, nonzeros = np.zeros(size), min(nonzeros, size)
     vector[rng.choice(size, nonzeros, replace=False)] = rng.standard_normal(nonzeros)
     return vector
 

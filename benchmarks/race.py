@@ -1,137 +1,159 @@
-"""One row's race: cvxlite at its defaults, and each peer at the loosest tolerance that is accurate enough."""
+"""One race: cvxlite at its defaults, and each peer at the loosest tolerance that is accurate enough."""
 
-import warnings
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cache, partial
-from typing import Any
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
-import cvxlite as cl
 from cvxlite.solvers.arrays import Array
 
-from .clocks import timed
-from .row import Data, Peer, Row
+from .child import Killed
+from .commands import our_command, peer_script
+from .ladder import ACCURACY, Lap, climb
+from .our_runs import Solved, run_ours
+from .peer_runs import in_float64, run_peer
+from .row import Peer, Row
+from .setting import Setting
+from .track import Instance, Track, stored
 
-ACCURACY = 1e-7
 FEASIBLE = 1e-9
 """Only a point this close to feasible can set the best known objective."""
-REPEATS = 7
-REPEAT_SECONDS = 2.0
+FULL_BUDGET, BRIEF_BUDGET = 1.0, 0.3
+"""Seconds for which a run is repeated."""
+LONGEST = 120.0
+CUT_OFF, SHORTEST_CUT_OFF = 2, 0.5
+"""A brief race stops a peer at this many times what the bar needs, or at this many seconds if that is later."""
+CONTENDING = 3
 
 
 @dataclass(frozen=True)
-class Lap:
-    """One solver's result."""
+class Standing:
+    """Each peer's seconds and tolerance at the row's own size, where known."""
 
-    name: str
-    objective: Array | float = np.nan
-    is_feasible: bool = False
-    seconds: float = np.inf
-    tolerance: float | None = None
-    failure: str = ""
+    seconds: Mapping[str, float] = field(default_factory=dict)
+    tolerances: Mapping[str, float] = field(default_factory=dict)
 
-    def error(self, best: Array | float) -> float:
-        with np.errstate(all="ignore"):
-            return float(np.nan_to_num(np.max(np.abs(self.objective - best) / np.abs(best)), nan=np.inf, posinf=np.inf))
+    def contends(self, peer: Peer) -> bool:
+        return self.seconds.get(peer.name, 0) <= CONTENDING * min(self.seconds.values(), default=0)
+
+
+@dataclass(frozen=True)
+class Plan:
+    bar: float
+    peers: tuple[Peer, ...] = ()
+    standing: Standing = field(default_factory=Standing)
+    is_brief: bool = False
+
+    @property
+    def budget(self) -> float:
+        return BRIEF_BUDGET if self.is_brief else FULL_BUDGET
+
+    def patience(self, ours: Lap) -> float:
+        return max(CUT_OFF * self.bar * ours.seconds, SHORTEST_CUT_OFF) if self.is_brief else LONGEST
+
+
+def brief_plan(track: Track, row: Row, setting: Setting, standing: Standing, bar: float) -> Plan:
+    """Small data and start-up time favour other peers than the row's own size does, so there all take part."""
+    is_open = setting.entries < 1 or setting.dataset or setting.route == "command"
+    return Plan(bar, tuple(p for p in track.peers(row) if is_open or standing.contends(p)), standing, is_brief=True)
 
 
 @dataclass(frozen=True)
 class Race:
-    row: Row
-    best: Array | float
+    bar: float
     ours: Lap
-    result: Any
-    """Our result, the last one of a path; None if we failed."""
-    peers: tuple[Lap, ...]
+    solved: Solved | None = None
+    peers: tuple[Lap, ...] = ()
     """Fastest first."""
 
     @property
     def ratio(self) -> float | None:
+        """A lower bound, if the first peer was cut off."""
         if self.ours.failure or not self.peers or self.peers[0].failure:
             return None
         return self.peers[0].seconds / self.ours.seconds
 
-
-def fastest(run: Callable[[], Any], clock: str) -> tuple[Any, float]:
-    """The quickest of a few runs, which must be warm."""
-    runs = [timed(run, clock)]
-    while len(runs) < REPEATS and sum(seconds for _, seconds in runs) < REPEAT_SECONDS:
-        runs.append(timed(run, clock))
-    return min(runs, key=lambda pair: pair[1])
+    @property
+    def is_missed(self) -> bool:
+        return bool(self.ours.failure) or (self.ratio is not None and self.ratio < self.bar)
 
 
-def _judged(row: Row, data: Data, name: str, x: Array) -> Lap:
-    return Lap(name, row.objective(data, x), row.violation(data, x) <= FEASIBLE)
+def _judged(instance: Instance, name: str, x: Array, seconds: float) -> Lap:
+    row, data, x = instance.row, instance.data, np.asarray(x, dtype=float)
+    with np.errstate(all="ignore"):
+        return Lap(name, row.objective(data, x), row.violation(data, x) <= FEASIBLE, seconds)
 
 
-def _failure(name: str, error: Exception) -> Lap:
-    return Lap(name, failure=f"{type(error).__name__}: {error}")
+def _failure(name: str, error: Exception, patience: float | None = None) -> Lap:
+    if patience and isinstance(error, Killed) and error.is_late:
+        return Lap(name, seconds=patience, is_cut_off=True)
+    return Lap(name, failure=f"{type(error).__name__}: {error}", is_cut_off=isinstance(error, Killed))
 
 
-def _run_ours(row: Row, data: Data, clock: str) -> tuple[Lap, Any]:
-    def run() -> tuple[Any, Any]:
-        if row.workflow:
-            x, result = row.workflow(cl.parse(row.model, **vars(data)), data)
-            return [result], x
-        if callable(row.model):
-            results = [row.model(data).solve()]
-        elif row.path is None:
-            results = [cl.parse(row.model, **vars(data)).solve()]
-        else:
-            values = getattr(data, row.path)
-            results = cl.parse(row.model, **{**vars(data), row.path: values[0]}).path(row.path, values)
-        return results, results[-1].certificate
-
+def _our_lap(track: Track, instance: Instance, plan: Plan) -> tuple[Lap, Solved | None]:
+    row, route = instance.row, instance.setting.route
     try:
-        run()
-        (results, outcome), seconds = fastest(run, clock)
-        if statuses := {result.status for result in results} - {"optimal"}:
-            return Lap("cvxlite", seconds=seconds, failure=f"status {', '.join(sorted(statuses))}"), results[-1]
-        x = outcome if row.workflow else np.array([r["x"] for r in results]) if row.path else results[0]["x"]
+        solved = track.worker().call(run_ours, row, instance.folder, route, track.clock, plan.budget)
+        if solved.x is None:
+            return Lap("cvxlite", failure=f"status {', '.join(sorted(solved.statuses))}"), solved
+        seconds = our_command(track, instance) if route == "command" else solved.seconds
     except Exception as error:  # One broken row must not cost the rest of the board.
         return _failure("cvxlite", error), None
-    return replace(_judged(row, data, "cvxlite", x), seconds=seconds), results[-1]
+    if row.violation(instance.data, solved.x) > ACCURACY:
+        return Lap("cvxlite", failure="WRONG: infeasible"), solved
+    return _judged(instance, "cvxlite", solved.x, seconds), solved
 
 
-def _improved(best: Array | float, lap: Lap) -> Array | float:
-    return np.fmin(best, lap.objective) if lap.is_feasible else best
+def _warm(track: Track, instance: Instance, peer: Peer) -> None:
+    """Imports and compiles on a toy, so that neither counts toward a cut-off. A peer may well fail on a toy."""
+    toy = instance.setting.toy(instance.row)
+    if track.needs_warming(peer, instance.row, toy):
+        solve = peer.at(peer.tolerances[len(peer.tolerances) // 3])
+        with stored(instance.row, toy) as small, suppress(Exception):
+            track.worker(peer.package).call(run_peer, solve, small.folder, track.clock, 0, LONGEST, False)
 
 
-def race(row: Row, data: Data, clock: str, with_peers: bool = True) -> Race:
-    @cache
-    def trial(peer: Peer, tolerance: float) -> Lap:
+def _peer_laps(track: Track, instance: Instance, plan: Plan, ours: Lap) -> tuple[list[Lap], Array | float]:
+    patience, peers = plan.patience(ours), {peer.name: peer for peer in plan.peers}
+    starts, fork = dict(plan.standing.tolerances), plan.is_brief and track.threads == 1
+    if instance.setting.float32:
+        for peer in plan.peers:
+            name = f"{peer.name} in float64"
+            peers[name] = replace(peer, name=name, solve=partial(in_float64, peer.solve))
+            starts[name] = starts.get(peer.name)
+
+    def trial(peer: Peer, tolerance: float, budget: float = 0) -> Lap:
+        _warm(track, instance, peer)
+        arguments = peer.at(tolerance), instance.folder, track.clock, budget, patience, fork
         try:
-            return replace(_judged(row, data, peer.name, peer.solve(data, tolerance)), tolerance=tolerance)
+            lap = _judged(instance, peer.name, *track.worker(peer.package).call(run_peer, *arguments))
         except Exception as error:
-            return _failure(peer.name, error)
+            return _failure(peer.name, error, patience)
+        return replace(lap, tolerance=tolerance)
 
-    def loosest(peer: Peer, best: Array | float) -> Lap:
-        for tolerance in peer.tolerances:
-            lap = trial(peer, tolerance)
-            if lap.error(_improved(best, lap)) <= ACCURACY:
-                return lap
-        return replace(lap, failure=lap.failure or f"off by {lap.error(best):.0e} at its tightest tolerance")
+    def final(lap: Lap) -> Lap:
+        peer = peers[lap.name]
+        if lap.failure or lap.is_cut_off:
+            return lap
+        if instance.setting.route == "command":
+            try:
+                return replace(lap, seconds=peer_script(track, instance, peer, lap.tolerance, patience))
+            except Killed as error:
+                return _failure(peer.name, error, patience)
+        again = trial(peer, lap.tolerance, plan.budget) if lap.seconds < plan.budget else lap
+        return replace(lap, seconds=min(lap.seconds, again.seconds))
 
-    def clocked(peer: Peer, lap: Lap) -> Lap:
-        return lap if lap.failure else replace(lap, seconds=fastest(partial(peer.solve, data, lap.tolerance), clock)[1])
+    laps, best = climb(list(peers.values()), starts, trial, ours.objective)
+    return sorted(map(final, laps), key=lambda lap: lap.seconds), best
 
-    ours, result = _run_ours(row, data, clock)
-    peers, best = row.peers if with_peers else (), ours.objective
-    with warnings.catch_warnings(action="ignore"):
-        if ours.failure and peers:
-            best = trial(peers[0], peers[0].tolerances[-1]).objective
-        # A peer that beats the best objective raises the demand on all, so the search repeats until none does.
-        while True:
-            laps, before = [loosest(peer, best) for peer in peers], best
-            for lap in laps:
-                best = _improved(best, lap)
-            if np.array_equal(best, before, equal_nan=True):
-                break
-        laps = sorted(map(clocked, peers, laps), key=lambda lap: lap.seconds)
-    if not ours.failure and ours.error(best) > ACCURACY:
+
+def race(track: Track, instance: Instance, plan: Plan) -> Race:
+    ours, solved = _our_lap(track, instance, plan)
+    if ours.failure:
+        return Race(plan.bar, ours, solved)
+    laps, best = _peer_laps(track, instance, plan, ours)
+    if ours.error(best) > ACCURACY:
         ours = replace(ours, failure=f"WRONG: off by {ours.error(best):.0e}")
-    elif not ours.failure and not ours.is_feasible and row.violation(data, result["x"]) > ACCURACY:
-        ours = replace(ours, failure="WRONG: infeasible")
-    return Race(row, best, ours, result, tuple(laps))
+    return Race(plan.bar, ours, solved, tuple(laps))

@@ -1,106 +1,83 @@
 """Time cvxlite beside the specialised packages: python -m benchmarks.scoreboard [ROW ...]."""
 
 import argparse
-import os
-import platform
-from collections.abc import Iterator, Sequence
-from importlib.metadata import distributions
-from pathlib import Path
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import fields, replace
 
-import numpy as np
-from threadpoolctl import threadpool_limits
-
-from cvxlite.data import write_atomically
-from cvxlite.errors import did_you_mean
-
-from .clocks import CLOCKS
-from .race import Lap, Race, race
-from .row import Data, Row
+from .cells import RACE_HEADINGS, certificate_cell, header, is_miss, line, race_cells, ratio_cell
+from .options import add_track_options, check_names, pythons
+from .race import Plan, brief_plan, race
+from .report.page import PUBLISHED, Page
+from .report.races import standing
+from .row import Row
 from .rows import all_rows
-from .worker import THREAD_VARIABLES
+from .setting import DATA, OTHER_ROUTES, ROUTES, SIZES, STABILITY, Setting, real_variations
+from .track import Track
 
-HEADINGS = ("row", "cvxlite (s)", "backend", "convex, exists, unique", "certificate", "peers (s)", "ratio", "bar")
-
-
-def draw(row: Row, seed: int, scale: float, order: str) -> Data:
-    data = row.data(np.random.default_rng(seed), lambda full: max(2, round(full * scale)))
-    dense = {name: value for name, value in vars(data).items() if isinstance(value, np.ndarray)}
-    return Data(**vars(data) | {name: np.asarray(value, order=order) for name, value in dense.items()})
-
-
-def meets_bar(outcome: Race) -> bool:
-    return outcome.ratio is not None and outcome.ratio >= outcome.row.bar
+GROUPS = {
+    "stability": lambda row: STABILITY,
+    "sizes": lambda row: SIZES,
+    "data": lambda row: DATA,
+    "real": real_variations,
+    "routes": lambda row: OTHER_ROUTES,
+}
 
 
-def _time(lap: Lap) -> str:
-    if lap.failure:
-        return " ".join(lap.failure.replace("|", "/").split())[:120]
-    return f"{lap.seconds:.3g}" + (f" at {lap.tolerance:.0e}" if lap.tolerance else "")
+def _parser(known: Sequence[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.scoreboard", description=__doc__)
+    add = parser.add_argument
+    add("rows", nargs="*", metavar="ROW", help=f"all by default: {', '.join(known)}")
+    add_track_options(parser)
+    add("--threads", type=int, default=1, help="for cvxlite and the peers alike")
+    add("--no-peers", action="store_true", help="time cvxlite alone")
+    add("--vary", nargs="+", choices=GROUPS, default=[], help="brief races on these groups of standard variations")
+    add("--seed", type=int, default=0)
+    add("--entries", type=float, default=1.0, help="multiplies the number of entries in the data")
+    add("--aspect", type=float, help="multiplies rows over columns")
+    add("--rho", type=float, help="the correlation of neighbouring columns")
+    add("--support", type=float, help="multiplies the number of true nonzeros or steps")
+    add("--density", type=float, help="multiplies the density of a sparse matrix")
+    add("--penalty", type=float, default=1.0, help="multiplies lam")
+    add("--order", choices=("C", "F", "other"), help="of dense data; by default, the one that the row's peers prefer")
+    add("--float32", action="store_true")
+    add("--dataset", help="real data instead of a draw")
+    add("--route", choices=ROUTES, default="text", help="how the model reaches cvxlite")
+    return parser
 
 
-def _line(cells: Sequence[str]) -> str:
-    return f"| {' | '.join(cells)} |"
-
-
-def table_row(outcome: Race) -> str:
-    backend = verdicts = share = "-"
-    if (result := outcome.result) is not None:
-        certificate, seconds = result.certificate, result.seconds
-        backend = result.backend
-        verdicts = ", ".join(claim.verdict for claim in (certificate.convex, certificate.exists, certificate.unique))
-        whole = outcome.ours.seconds if outcome.row.path else seconds["total"]
-        share = f"{1000 * seconds['certificate']:.1f} ms, {seconds['certificate'] / whole:.0%}"
-    peers = "; ".join(f"{lap.name} {_time(lap)}" for lap in outcome.peers) or "-"
-    ratio = "-" if outcome.ratio is None else f"{outcome.ratio:.3g}×"
-    bar = f"{outcome.row.bar:g}×" + ("" if outcome.ratio is None else " met" if meets_bar(outcome) else " MISSED")
-    return _line((outcome.row.name, _time(outcome.ours), backend, verdicts, share, peers, ratio, bar))
-
-
-def conditions(rows: Sequence[Row], options: argparse.Namespace) -> Iterator[str]:
-    peers = {package.lower() for row in rows for peer in row.peers for package in peer.packages}
-    installed = {distribution.name.lower(): distribution.version for distribution in distributions()}
-    packages = ["numpy", "scipy", "numba", *sorted(peers)]
-    yield (
-        f"Scale {options.scale:g}, seed {options.seed}, {options.order} order, {options.clock} clock, "
-        f"{options.threads} thread(s), {platform.system()} on {platform.machine()}, Python {platform.python_version()}."
-    )
-    yield ", ".join(f"{name} {installed.get(name, '(not installed)')}" for name in packages) + "."
+def _plans(track: Track, row: Row, base: Setting, groups: Sequence[str]) -> dict[str, tuple[Setting, Plan]]:
+    known = standing(Page.read(PUBLISHED), row)
+    plans = {} if groups else {row.name: (base, Plan(row.bar, track.peers(row), known))}
+    for group in groups:
+        bar = row.bar if group == "stability" else row.varied_bar
+        for label, setting in base.varied(row, GROUPS[group](row)).items():
+            plans[f"{row.name}, {label}"] = setting, brief_plan(track, row, setting, known, bar)
+    return plans
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     known = all_rows()
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.scoreboard", description=__doc__)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"all by default: {', '.join(known)}")
-    parser.add_argument("--scale", type=float, default=1.0, help="multiplies every dimension")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--clock", choices=CLOCKS, default="wall")
-    parser.add_argument("--threads", type=int, default=1, help="for cvxlite and the peers alike")
-    parser.add_argument("--order", choices=("C", "F"), default="C", help="the memory order of dense data")
-    parser.add_argument("--no-peers", action="store_true", help="time cvxlite alone")
-    parser.add_argument("--markdown", type=Path, metavar="FILE", help="also write the table to this file")
+    parser = _parser(list(known))
     options = parser.parse_args(arguments)
-    for name in set(options.rows) - set(known):
-        parser.error(f"no row is named {name}.{did_you_mean(name, known)}")
+    check_names(parser, "row", options.rows, known)
     if options.clock == "cpu" and options.threads != 1:
         parser.error("the CPU clock counts one thread only")
+    base = Setting(**{field.name: getattr(options, field.name) for field in fields(Setting)})
+    rows = [known[name] for name in options.rows or known if base.applies_to(known[name])]
+    if not rows or len(rows) < len(options.rows):
+        parser.error(f"these options apply only to: {', '.join(r for r in known if base.applies_to(known[r])) or '-'}")
 
-    rows = [known[name] for name in options.rows or known]
-    lines, passed = [_line(HEADINGS), _line(["---"] * len(HEADINGS))], True
-    print(*lines, sep="\n")
-    # The variables reach libraries that load later, and the limit those that have loaded.
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(options.threads)))
-    with threadpool_limits(options.threads):
+    print(header(("row", *RACE_HEADINGS, "certificate")))
+    is_missed = False
+    with closing(Track(options.clock, options.threads, pythons(options))) as track:
         for row in rows:
-            data = draw(row, options.seed, options.scale, options.order)
-            outcome = race(row, data, options.clock, with_peers=not options.no_peers)
-            passed &= not outcome.ours.failure if options.no_peers else meets_bar(outcome)
-            lines.append(table_row(outcome))
-            print(lines[-1], flush=True)
-    footer = ["", *conditions(rows, options)]
-    print(*footer, sep="\n")
-    if options.markdown:
-        write_atomically(options.markdown, "\n".join([*lines, *footer, ""]))
-    return int(not passed)
+            for label, (setting, plan) in _plans(track, row, base, options.vary).items():
+                with track.instance(row, setting) as instance:
+                    outcome = race(track, instance, replace(plan, peers=()) if options.no_peers else plan)
+                is_missed |= is_miss(ratio_cell(outcome))
+                print(line((label, *race_cells(outcome), certificate_cell(outcome))), flush=True)
+    return int(is_missed)
 
 
 if __name__ == "__main__":

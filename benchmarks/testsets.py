@@ -11,11 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
-from cvxlite.errors import NotConvexError, did_you_mean
+from cvxlite.errors import NotConvexError
 
+from .child import Killed, killed_after
 from .clocks import CLOCKS, timed
 from .conic_solvers import SOLVERS, Unsupported
-from .worker import Killed, Worker, killed_after
+from .options import check_names
+from .worker import Worker
 
 DEFINITE = ("optimal", "infeasible", "unbounded", "not_attained")
 RELATIVE_TOLERANCE = 1e-6
@@ -26,6 +28,7 @@ REPEATED_BELOW = 2.0
 """A run of fewer seconds is repeated, since a first run may load kernels."""
 UNTIMED_LIMIT = 120.0
 """Seconds for reading a file, and for a warm-up that may compile."""
+TIME_LIMIT, MEMORY_CAP = 20.0, 4.0
 GRACE = 2.0
 CPU_CLOCK_SLACK = 20.0
 """Solvers read the wall clock, which runs ahead of the CPU's on a busy machine."""
@@ -88,8 +91,9 @@ def mean_seconds(scores: Sequence[Score]) -> float:
 
 
 def read_references(folder: Path) -> list[Reference]:
+    """Smallest file first."""
     with (folder / "reference.csv").open(encoding="utf-8-sig", newline="") as file:
-        return [
+        references = [
             Reference(
                 row["name"],
                 folder / row["file"],
@@ -99,6 +103,7 @@ def read_references(folder: Path) -> list[Reference]:
             )
             for row in csv.DictReader(file)
         ]
+    return sorted(references, key=lambda reference: reference.path.stat().st_size)
 
 
 def attempt(solver: str, path: Path, limit: float, clock: str) -> Answer:
@@ -154,17 +159,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--solvers", nargs="+", choices=SOLVERS, default=["cvxlite", "clarabel", "piqp", "cvxopt"])
     parser.add_argument("--problems", nargs="+", metavar="NAME", help="only these")
     parser.add_argument("--smallest", type=int, metavar="N", help="only the N smallest files")
-    parser.add_argument("--time-limit", type=float, default=20.0, metavar="SECONDS")
+    parser.add_argument("--time-limit", type=float, default=TIME_LIMIT, metavar="SECONDS")
     parser.add_argument("--clock", choices=CLOCKS, default="wall")
-    parser.add_argument("--memory", type=float, default=4.0, metavar="GB", help="the cap on each child")
+    parser.add_argument("--memory", type=float, default=MEMORY_CAP, metavar="GB", help="the cap on each child")
     options = parser.parse_args(arguments)
     try:
-        references = sorted(read_references(options.folder), key=lambda reference: reference.path.stat().st_size)
+        references = read_references(options.folder)
     except (OSError, KeyError, ValueError) as error:
         parser.error(f"{options.folder} needs a reference.csv and the files that it names ({error})")
     names = [reference.name for reference in references]
-    for name in set(options.problems or ()) - set(names):
-        parser.error(f"no problem is named {name}.{did_you_mean(name, names)}")
+    check_names(parser, "problem", options.problems or (), names)
     wanted = options.problems or set(names) - set(LEFT_OUT)
     if not (chosen := [reference for reference in references if reference.name in wanted][: options.smallest]):
         parser.error("there is no problem to run")

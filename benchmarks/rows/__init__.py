@@ -7,5 +7,7 @@ from ..row import Row
 
 
 def all_rows() -> dict[str, Row]:
+    """By name, the main ones first."""
     modules = (import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__))
-    return {row.name: row for module in modules for row in module.ROWS}
+    rows = sorted((row for module in modules for row in module.ROWS), key=lambda row: not row.is_main)
+    return {row.name: row for row in rows}

@@ -2,14 +2,22 @@
 
 import numpy as np
 
-from ..draws import correlated, labels, sparse_vector
+import cvxlite as cl
+
+from ..adelie_peers import group_net
+from ..draws import correlated, labels, shape, sparse_vector
+from ..floors import SUPPORT, passes
+from ..real_data import TWO_CLASSES, fitted_to
 from ..row import TOLERANCES, Data, Peer, Row
 
 
-def logistic_data(rng, size):
-    A = correlated(rng, size(2000), size(5000))
-    y = labels(rng, A @ sparse_vector(rng, size(5000), size(50)))
+def logistic_instance(A, y):
     return Data(A=A, y=y, lam=np.abs(A.T @ y).max() / 2 / 30)
+
+
+def logistic_data(rng, size, aspect=1, rho=0.6, support=1):
+    A = correlated(rng, *shape(size, 2000, 5000, aspect), rho)
+    return logistic_instance(A, labels(rng, A @ sparse_vector(rng, A.shape[1], size(50 * support))))
 
 
 def skglm_logistic(d, tolerance):
@@ -26,9 +34,17 @@ def liblinear_logistic(d, tolerance):
     return LogisticRegression(l1_ratio=1, C=1 / d.lam, tol=tolerance, **settings).fit(d.A, d.y).coef_.ravel()
 
 
-def svm_data(rng, size):
-    A = correlated(rng, size(20_000), size(100))
-    return Data(A=A, y=labels(rng, A @ rng.standard_normal(size(100))), lam=5.0)
+def svm_instance(A, y):
+    return Data(A=A, y=y, lam=5.0)
+
+
+def svm_data(rng, size, aspect=1, rho=0.6):
+    A = correlated(rng, *shape(size, 20_000, 100, aspect), rho)
+    return svm_instance(A, labels(rng, A @ rng.standard_normal(A.shape[1])))
+
+
+def svm_python(d, x):
+    return cl.minimize(cl.hinge(d.A @ x, d.y) + d.lam * cl.sum_squares(x))
 
 
 def liblinear_svm(d, tolerance):
@@ -47,8 +63,14 @@ ROWS = (
         peers=(
             Peer("skglm", ("skglm",), skglm_logistic),
             Peer("LIBLINEAR", ("scikit-learn",), liblinear_logistic, TOLERANCES[:8]),
+            group_net(is_logistic=True),
         ),
         bar=2,
+        floor=(passes(), SUPPORT),
+        is_main=True,
+        order="F",
+        python=lambda d, x: cl.minimize(cl.logistic(d.A @ x, d.y) + d.lam * cl.norm1(x)),
+        real=fitted_to(TWO_CLASSES, logistic_instance),
     ),
     Row(
         name="svm",
@@ -57,5 +79,9 @@ ROWS = (
         objective=lambda d, x: np.maximum(1 - d.y * (d.A @ x), 0).sum() + d.lam * x @ x,
         peers=(Peer("LIBLINEAR", ("scikit-learn",), liblinear_svm, TOLERANCES[:9]),),
         bar=2,
+        floor=(passes(),),
+        is_main=True,
+        python=svm_python,
+        real=fitted_to(TWO_CLASSES, svm_instance),
     ),
 )

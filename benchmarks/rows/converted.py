@@ -3,17 +3,13 @@
 import cvxlite as cl
 
 from ..draws import correlated
+from ..floors import SUPPORT, passes
 from ..row import Row, cvxpy_peers
-from .lasso import instance, objective
+from .lasso import cvxpy_model, instance, objective
 
 
 def data(rng, size):
     return instance(rng, correlated(rng, size(500), size(2000)), size(50), 1 / 50)
-
-
-def cvxpy_model(cp, d):
-    x = cp.Variable(d.A.shape[1], name="x")
-    return x, cp.sum_squares(d.A @ x - d.y) / 2 + d.lam * cp.norm1(x), []
 
 
 def converted(d):
@@ -23,4 +19,6 @@ def converted(d):
     return cl.from_cvxpy(cvxpy.Problem(cvxpy.Minimize(loss), constraints))
 
 
-ROWS = (Row("lasso_from_cvxpy", converted, data, objective, cvxpy_peers(cvxpy_model, "Clarabel", "SCS"), bar=20),)
+PEERS = cvxpy_peers(cvxpy_model, "Clarabel", "SCS")
+
+ROWS = (Row("lasso_from_cvxpy", converted, data, objective, PEERS, bar=20, floor=(passes(), SUPPORT), is_varied=False),)

@@ -6,6 +6,7 @@ import numpy as np
 
 from cvxlite.solvers.arrays import Array
 
+from ..floors import passes
 from ..row import Data, Peer, Row
 
 WIDTH = 0.01
@@ -26,7 +27,7 @@ def mistakes(data: Data, x: Array) -> float:
 
 
 def highs(method: str) -> Callable[[Data, float], Array]:
-    def solve(data: Data, tolerance: float) -> Array:
+    def solve(data, tolerance):
         from scipy.optimize import linprog
 
         # A linear program has no strict inequalities, but on a cone > 0 and ≥ 1 ask for the same.
@@ -50,5 +51,7 @@ ROWS = (
             Peer("HiGHS interior point", ("scipy",), highs("highs-ipm"), (1e-3,)),
         ),
         bar=10,
+        floor=(passes("X"),),
+        is_varied=False,
     ),
 )

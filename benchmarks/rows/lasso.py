@@ -1,52 +1,75 @@
 """The lasso: dense, sparse, tiny and along a path. The peers average the loss, so their alpha is lam / n."""
 
+from functools import partial
 from importlib import import_module
 
 import numpy as np
 import scipy.sparse as sp
 
-from ..draws import correlated, noisy, sparse_vector
+import cvxlite as cl
+
+from ..adelie_peers import group_net
+from ..draws import correlated, noisy, scattered, shape, sparse_vector
+from ..floors import GRADIENTS, SUPPORT, passes
+from ..real_data import REGRESSIONS, fitted_to
 from ..row import Data, Peer, Row, cvxpy_peers
 
 MODEL = "minimize squared(A*x, y) + lam*norm1(x)"
 MOST_ITERATIONS = 100_000
+PATH_SHARES = np.geomspace(1, 1 / 100, 100)
 
 
-def instance(rng, A, nonzeros, share):
+def penalised(A, y, share):
     """`share` is lam over the least penalty at which the solution is zero."""
-    y = noisy(rng, A @ sparse_vector(rng, A.shape[1], nonzeros))
     return Data(A=A, y=y, lam=share * np.abs(A.T @ y).max())
 
 
-def dense_data(rng, size):
-    return instance(rng, correlated(rng, size(1000), size(10_000)), size(100), 1 / 50)
+def instance(rng, A, nonzeros, share):
+    return penalised(A, noisy(rng, A @ sparse_vector(rng, A.shape[1], nonzeros)), share)
 
 
-def sparse_data(rng, size):
-    shape = size(20_000), size(100_000)
-    # Twenty entries a column at every scale: a density of 1e-3 at full size.
-    density = min(20 / shape[0], 1.0)
-    A = sp.random_array(shape, density=density, format="csc", rng=rng, data_sampler=rng.standard_normal)
-    return instance(rng, sp.csc_matrix(A), size(2000), 1 / 50)
+def on_real_data(share):
+    return fitted_to(REGRESSIONS, partial(penalised, share=share))
 
 
-def path_data(rng, size):
-    return instance(rng, correlated(rng, size(500), size(5000)), size(50), np.geomspace(1, 1 / 100, 100))
+def dense_data(rng, size, aspect=1, rho=0.6, support=1):
+    return instance(rng, correlated(rng, *shape(size, 1000, 10_000, aspect), rho), size(100 * support), 1 / 50)
 
 
-def tiny_data(rng, size):
-    return instance(rng, correlated(rng, 97, 8), 3, 1 / 10)
+def sparse_data(rng, size, aspect=1, support=1, density=1):
+    rows, columns = shape(size, 20_000, 100_000, aspect)
+    # A toy keeps some entries in each column.
+    A = scattered(rng, rows, columns, density * max(1e-3, 5 / rows), "csc")
+    return instance(rng, sp.csc_matrix(A), size(2000 * support), 1 / 50)
+
+
+def path_data(rng, size, aspect=1, rho=0.6, support=1):
+    return instance(rng, correlated(rng, *shape(size, 500, 5000, aspect), rho), size(50 * support), PATH_SHARES)
+
+
+def tiny_data(rng, size, rho=0.6):
+    return instance(rng, correlated(rng, size(97), size(8), rho), 3, 1 / 10)
+
+
+def python(d, x):
+    return cl.minimize(cl.squared(d.A @ x, d.y) + cl.Parameter(d.lam, name="lam") * cl.norm1(x))
 
 
 def objective(d, x):
     return np.sum(((d.A @ x.T).T - d.y) ** 2, axis=-1) / 2 + d.lam * np.abs(x).sum(axis=-1)
 
 
+def coefficients(model, d):
+    """Without an intercept nothing is centred, so the copy of A that scikit-learn makes by default is needless."""
+    model.copy_X = False
+    return model.fit(d.A, d.y).coef_
+
+
 def estimator(package, module):
     def solve(d, tolerance):
         lasso = import_module(module).Lasso
         model = lasso(alpha=d.lam / len(d.y), fit_intercept=False, tol=tolerance, max_iter=MOST_ITERATIONS)
-        return model.fit(d.A, d.y).coef_
+        return coefficients(model, d)
 
     return Peer(package, (package,), solve)
 
@@ -60,11 +83,11 @@ def celer_path(d, tolerance):
 def sklearn_path(d, tolerance):
     from sklearn.linear_model import lasso_path
 
-    return lasso_path(d.A, d.y, alphas=d.lam / len(d.y), tol=tolerance, max_iter=MOST_ITERATIONS)[1].T
+    return lasso_path(d.A, d.y, alphas=d.lam / len(d.y), tol=tolerance, max_iter=MOST_ITERATIONS, copy_X=False)[1].T
 
 
 def cvxpy_model(cp, d):
-    x = cp.Variable(d.A.shape[1])
+    x = cp.Variable(d.A.shape[1], name="x")
     return x, cp.sum_squares(d.A @ x - d.y) / 2 + d.lam * cp.norm1(x), []
 
 
@@ -72,12 +95,24 @@ ESTIMATORS = (
     estimator("celer", "celer"),
     estimator("skglm", "skglm"),
     estimator("scikit-learn", "sklearn.linear_model"),
+    group_net(),
 )
-PATHS = (Peer("celer", ("celer",), celer_path), Peer("scikit-learn", ("scikit-learn",), sklearn_path))
+PATHS = (Peer("celer", ("celer",), celer_path), Peer("scikit-learn", ("scikit-learn",), sklearn_path), group_net())
+CONIC = cvxpy_peers(cvxpy_model, "Clarabel")
+
+lasso = partial(Row, model=MODEL, objective=objective, bar=2, is_main=True, order="F", python=python)
 
 ROWS = (
-    Row("lasso_dense", MODEL, dense_data, objective, ESTIMATORS, bar=2),
-    Row("lasso_sparse", MODEL, sparse_data, objective, ESTIMATORS, bar=2),
-    Row("lasso_path", MODEL, path_data, objective, PATHS, bar=3, path="lam"),
-    Row("lasso_tiny", MODEL, tiny_data, objective, cvxpy_peers(cvxpy_model, "Clarabel"), bar=2),
+    lasso("lasso_dense", data=dense_data, peers=ESTIMATORS, floor=(passes(), SUPPORT), real=on_real_data(1 / 50)),
+    lasso("lasso_sparse", data=sparse_data, peers=ESTIMATORS, floor=(passes(),)),
+    lasso(
+        "lasso_path",
+        data=path_data,
+        peers=PATHS,
+        bar=3,
+        path="lam",
+        floor=(GRADIENTS, SUPPORT),
+        real=on_real_data(PATH_SHARES),
+    ),
+    lasso("lasso_tiny", data=tiny_data, peers=CONIC, floor=(passes(), SUPPORT)),
 )

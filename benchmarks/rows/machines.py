@@ -5,17 +5,25 @@ import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
-from ..draws import correlated, labels, noisy
-from ..row import TOLERANCES, Data, Peer, Row
-from .classifiers import liblinear_svm
+import cvxlite as cl
+
+from ..draws import correlated, labels, noisy, scattered, shape
+from ..floors import KERNEL, passes
+from ..real_data import MANY_CLASSES, REGRESSIONS, TWO_CLASSES, fitted_to
+from ..row import TOLERANCES, Data, Peer, Row, like_y
+from .classifiers import liblinear_svm, svm_instance, svm_python
 
 CLASSES = 5
 
 
-def multinomial_data(rng, size):
-    A = correlated(rng, size(10_000), size(50))
-    scores = A @ rng.standard_normal((size(50), CLASSES)) / 4
-    return Data(A=A, y=np.argmax(scores + rng.gumbel(size=scores.shape), axis=1), lam=0.5, classes=CLASSES)
+def multinomial_instance(A, y):
+    return Data(A=A, y=y, lam=0.5, classes=int(y.max()) + 1)
+
+
+def multinomial_data(rng, size, aspect=1, rho=0.6):
+    A = correlated(rng, *shape(size, 10_000, 50, aspect), rho)
+    scores = A @ rng.standard_normal((A.shape[1], CLASSES)) / 4
+    return multinomial_instance(A, np.argmax(scores + rng.gumbel(size=scores.shape), axis=1))
 
 
 def multinomial_objective(d, x):
@@ -33,9 +41,13 @@ def sklearn_multinomial(solver):
     return Peer(f"scikit-learn {solver}", ("scikit-learn",), solve)
 
 
-def svr_data(rng, size):
-    A = correlated(rng, size(10_000), size(50))
-    return Data(A=A, y=noisy(rng, A @ rng.standard_normal(size(50))), tau=0.5, lam=5.0)
+def svr_instance(A, y):
+    return Data(A=A, y=y, tau=0.5, lam=5.0)
+
+
+def svr_data(rng, size, aspect=1, rho=0.6):
+    A = correlated(rng, *shape(size, 10_000, 50, aspect), rho)
+    return svr_instance(A, noisy(rng, A @ rng.standard_normal(A.shape[1])))
 
 
 def liblinear_svr(d, tolerance):
@@ -45,29 +57,43 @@ def liblinear_svr(d, tolerance):
     return LinearSVR(C=1 / (2 * d.lam), tol=tolerance, **settings).fit(d.A, d.y).coef_
 
 
-def sparse_svm_data(rng, size):
-    shape = size(20_000), size(50_000)
-    density = min(50 / shape[1], 1.0)
-    A = sp.random_array(shape, density=density, format="csr", rng=rng, data_sampler=rng.standard_normal)
-    return Data(A=sp.csr_matrix(A), y=labels(rng, A @ rng.standard_normal(shape[1])), lam=5.0)
+def sparse_svm_data(rng, size, aspect=1, density=1):
+    rows, columns = shape(size, 20_000, 50_000, aspect)
+    A = scattered(rng, rows, columns, density * 50 / columns, "csr")
+    return svm_instance(sp.csr_matrix(A), labels(rng, A @ rng.standard_normal(columns)))
 
 
-def gaussian_kernel(rng, size):
-    """The kernel matrix of points in ten dimensions, and a curved function of them."""
-    points = rng.standard_normal((size(2000), 10))
+def gaussian_kernel(points):
     # LIBSVM keeps a kernel in single precision, and would otherwise solve a slightly different problem.
-    kernel = np.exp(-cdist(points, points, "sqeuclidean") / 10).astype(np.float32)
-    return kernel.astype(float), 3 * points[:, 0] * points[:, 1] + 2 * points[:, 2]
+    return np.exp(-cdist(points, points, "sqeuclidean") / points.shape[1]).astype(np.float32).astype(float)
+
+
+def curved(rng, size):
+    """Points in ten dimensions, and a curved function of them."""
+    points = rng.standard_normal((size(2000), 10))
+    return points, 3 * points[:, 0] * points[:, 1] + 2 * points[:, 2]
+
+
+def kernel_svm_instance(points, y):
+    return Data(K=gaussian_kernel(points), y=y, lam=0.1)
 
 
 def kernel_svm_data(rng, size):
-    K, signal = gaussian_kernel(rng, size)
-    return Data(K=K, y=labels(rng, signal), lam=0.1)
+    points, signal = curved(rng, size)
+    return kernel_svm_instance(points, labels(rng, signal))
+
+
+def kernel_svr_instance(points, y):
+    return Data(K=gaussian_kernel(points), y=y, tau=0.5, lam=0.1)
 
 
 def kernel_svr_data(rng, size):
-    K, signal = gaussian_kernel(rng, size)
-    return Data(K=K, y=noisy(rng, signal), tau=0.5, lam=0.1)
+    points, signal = curved(rng, size)
+    return kernel_svr_instance(points, noisy(rng, signal))
+
+
+def kernel_python(d, x, loss):
+    return cl.minimize(loss(d.K @ x + cl.Variable(name="b")) + d.lam * cl.quad_form(x, d.K))
 
 
 def libsvm(machine):
@@ -112,6 +138,10 @@ ROWS = (
         objective=multinomial_objective,
         peers=tuple(map(sklearn_multinomial, ("lbfgs", "newton-cholesky", "newton-cg"))),
         bar=1,
+        floor=(passes(),),
+        python=lambda d, x: cl.minimize(cl.multinomial(d.A @ x, d.y) + d.lam * cl.sum_squares(x)),
+        variable=lambda d: cl.Variable((d.A.shape[1], d.classes), "x"),
+        real=fitted_to(MANY_CLASSES, multinomial_instance),
     ),
     Row(
         name="svr",
@@ -120,6 +150,9 @@ ROWS = (
         objective=lambda d, x: tube(d, d.A @ x) + d.lam * x @ x,
         peers=(Peer("LIBLINEAR", ("scikit-learn",), liblinear_svr, TOLERANCES[:9]),),
         bar=1,
+        floor=(passes(),),
+        python=lambda d, x: cl.minimize(cl.eps_insensitive(d.A @ x, d.y, d.tau) + d.lam * cl.sum_squares(x)),
+        real=fitted_to(REGRESSIONS, svr_instance),
     ),
     Row(
         name="svm_sparse",
@@ -128,6 +161,9 @@ ROWS = (
         objective=lambda d, x: hinge(d, d.A @ x) + d.lam * x @ x,
         peers=(Peer("LIBLINEAR", ("scikit-learn",), liblinear_svm, TOLERANCES[:9]),),
         bar=1,
+        floor=(passes(),),
+        dimensions=1,
+        python=svm_python,
     ),
     Row(
         name="kernel_svm",
@@ -137,6 +173,10 @@ ROWS = (
         peers=libsvm("SVC"),
         bar=1,
         workflow=with_intercept,
+        floor=(KERNEL,),
+        python=lambda d, x: kernel_python(d, x, lambda u: cl.hinge(u, d.y)),
+        variable=like_y,
+        real=fitted_to({name: TWO_CLASSES[name] for name in ("breast_cancer", "digits")}, kernel_svm_instance),
     ),
     Row(
         name="kernel_svr",
@@ -146,5 +186,9 @@ ROWS = (
         peers=libsvm("SVR"),
         bar=1,
         workflow=with_intercept,
+        floor=(KERNEL,),
+        python=lambda d, x: kernel_python(d, x, lambda u: cl.eps_insensitive(u, d.y, d.tau)),
+        variable=like_y,
+        real=fitted_to({"diabetes": REGRESSIONS["diabetes"]}, kernel_svr_instance),
     ),
 )

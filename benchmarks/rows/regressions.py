@@ -2,14 +2,22 @@
 
 import numpy as np
 
-from ..draws import correlated
+import cvxlite as cl
+
+from ..draws import correlated, shape
+from ..floors import GRAM, passes
+from ..real_data import COUNTS, REGRESSIONS, fitted_to
 from ..row import Data, Peer, Row
 
 
-def poisson_data(rng, size):
-    A = correlated(rng, size(200_000), size(50), rho=0.9)
-    signal = A @ rng.standard_normal(size(50))
-    return Data(A=A, y=rng.poisson(np.exp(0.7 * signal / signal.std())).astype(float))
+def instance(A, y):
+    return Data(A=A, y=y)
+
+
+def poisson_data(rng, size, aspect=1, rho=0.9):
+    A = correlated(rng, *shape(size, 200_000, 50, aspect), rho)
+    signal = A @ rng.standard_normal(A.shape[1])
+    return instance(A, rng.poisson(np.exp(0.7 * signal / signal.std())).astype(float))
 
 
 def sklearn_poisson(d, tolerance):
@@ -25,9 +33,9 @@ def glum_poisson(d, tolerance):
     return model.fit(d.A, d.y).coef_
 
 
-def median_data(rng, size):
-    A = rng.standard_normal((size(20_000), size(50)))
-    return Data(A=A, y=A @ rng.standard_normal(size(50)) + rng.standard_t(2, len(A)))
+def median_data(rng, size, aspect=1, rho=0):
+    A = correlated(rng, *shape(size, 20_000, 50, aspect), rho)
+    return instance(A, A @ rng.standard_normal(A.shape[1]) + rng.standard_t(2, len(A)))
 
 
 def statsmodels_median(d, tolerance):
@@ -44,6 +52,10 @@ ROWS = (
         objective=lambda d, x: np.exp(d.A @ x).sum() - d.y @ (d.A @ x),
         peers=(Peer("scikit-learn Newton", ("scikit-learn",), sklearn_poisson), Peer("glum", ("glum",), glum_poisson)),
         bar=2,
+        floor=(passes(), GRAM),
+        is_main=True,
+        python=lambda d, x: cl.minimize(cl.poisson_log(d.A @ x, d.y)),
+        real=fitted_to(COUNTS, instance),
     ),
     Row(
         name="median_regression",
@@ -52,5 +64,9 @@ ROWS = (
         objective=lambda d, x: np.abs(d.A @ x - d.y).sum(),
         peers=(Peer("statsmodels", ("statsmodels",), statsmodels_median),),
         bar=3,
+        floor=(passes(), GRAM),
+        is_main=True,
+        python=lambda d, x: cl.minimize(cl.absolute(d.A @ x, d.y)),
+        real=fitted_to(REGRESSIONS, instance),
     ),
 )

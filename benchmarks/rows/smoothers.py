@@ -3,12 +3,16 @@
 import numpy as np
 from scipy.special import xlogy
 
+import cvxlite as cl
+
 from ..draws import noisy, staircase
-from ..row import Data, Peer, Row, cvxpy_peers
+from ..floors import BANDED, SWEEP
+from ..real_data import SERIES, fitted_to
+from ..row import Data, Peer, Row, cvxpy_peers, like_y
 
 
-def gaussian_data(rng, size):
-    return Data(y=noisy(rng, staircase(rng, size(10**6), size(1000))), lam=10.0)
+def gaussian_data(rng, size, support=1):
+    return Data(y=noisy(rng, staircase(rng, size(10**6), size(1000 * support))), lam=10.0)
 
 
 def condat(d, tolerance):
@@ -17,8 +21,8 @@ def condat(d, tolerance):
     return tvd_2013(d.y, d.lam)
 
 
-def poisson_data(rng, size):
-    return Data(y=rng.poisson(5 * np.exp(staircase(rng, size(10_000), size(50)))).astype(float), lam=3.0)
+def poisson_data(rng, size, support=1):
+    return Data(y=rng.poisson(5 * np.exp(staircase(rng, size(10_000), size(50 * support)))).astype(float), lam=3.0)
 
 
 def poisson_model(cp, d):
@@ -26,8 +30,8 @@ def poisson_model(cp, d):
     return x, cp.sum(x) - d.y[counted] @ cp.log(x[counted]) + d.lam * cp.tv(x), []
 
 
-def trend_data(rng, size):
-    slopes = staircase(rng, size(50_000), size(50)) / 100
+def trend_data(rng, size, support=1):
+    slopes = staircase(rng, size(50_000), size(50 * support)) / 100
     return Data(y=noisy(rng, np.cumsum(slopes)), lam=500.0)
 
 
@@ -48,6 +52,12 @@ ROWS = (
         objective=lambda d, x: smoothed(d, x, 1),
         peers=(Peer("Condat's C++", ("TVDCondat2013",), condat, tolerances=(0.0,)),),
         bar=0.5,
+        floor=(SWEEP,),
+        is_main=True,
+        dimensions=1,
+        variable=like_y,
+        python=lambda d, x: cl.minimize(cl.squared(x, d.y) + d.lam * cl.tv(x)),
+        real=fitted_to(SERIES, lambda y: Data(y=y, lam=10.0)),
     ),
     Row(
         name="tv_poisson",
@@ -57,6 +67,12 @@ ROWS = (
         violation=lambda d, x: -x.min(),
         peers=cvxpy_peers(poisson_model, "Clarabel"),
         bar=30,
+        floor=(SWEEP,),
+        is_main=True,
+        dimensions=1,
+        variable=like_y,
+        python=lambda d, x: cl.minimize(cl.poisson_identity(x, d.y) + d.lam * cl.tv(x)),
+        real=fitted_to({"sunspots": SERIES["sunspots"]}, lambda y: Data(y=np.round(y), lam=3.0)),
     ),
     Row(
         name="trend_filter",
@@ -65,5 +81,11 @@ ROWS = (
         objective=lambda d, x: smoothed(d, x, 2),
         peers=cvxpy_peers(trend_model, "Clarabel"),
         bar=5,
+        floor=(BANDED,),
+        is_main=True,
+        dimensions=1,
+        variable=like_y,
+        python=lambda d, x: cl.minimize(cl.squared(x, d.y) + d.lam * cl.norm1(cl.diff(x, 2))),
+        real=fitted_to(SERIES, lambda y: Data(y=y, lam=500.0)),
     ),
 )

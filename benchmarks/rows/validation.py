@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..draws import correlated
+from ..floors import passes
 from ..row import Peer, Row
-from .lasso import MOST_ITERATIONS, instance
+from .lasso import MOST_ITERATIONS, PATH_SHARES, instance
 
 MODEL = "var intercept, x\nminimize squared(intercept + A*x, y) + lam*norm1(x)"
 FOLDS = 10
@@ -21,7 +22,7 @@ def sklearn_scores(d, tolerance):
 def drawn(rows, columns):
     def data(rng, size):
         d = instance(rng, correlated(rng, size(rows), size(columns)), size(20), 1.0)
-        d.values, d.folds = d.lam * np.geomspace(1, 1 / 100, 100), rng.permutation(len(d.y)) % FOLDS
+        d.values, d.folds = d.lam * PATH_SHARES, rng.permutation(len(d.y)) % FOLDS
         d.exact = sklearn_scores(d, 1e-10)
         return d
 
@@ -40,7 +41,7 @@ def workflow(problem, d):
 
 PEERS = (Peer("LassoCV", ("scikit-learn",), sklearn_scores),)
 
-ROWS = (
-    Row("lasso_cv_wide", MODEL, drawn(300, 2000), error, PEERS, bar=2, workflow=workflow),
-    Row("lasso_cv_tall", MODEL, drawn(5000, 200), error, PEERS, bar=2, workflow=workflow),
+ROWS = tuple(
+    Row(name, MODEL, data, error, PEERS, bar=2, workflow=workflow, floor=(passes(),), is_varied=False, order="F")
+    for name, data in {"lasso_cv_wide": drawn(300, 2000), "lasso_cv_tall": drawn(5000, 200)}.items()
 )

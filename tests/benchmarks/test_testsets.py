@@ -1,4 +1,3 @@
-import os
 import signal
 import time
 from contextlib import closing
@@ -6,16 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.child import Killed
 from benchmarks.testsets import Answer, Reference, Score, main, mean_seconds
-from benchmarks.worker import Killed, Worker
+from benchmarks.worker import Worker
 from tests.formats.samples import FIXED_MPS
 
 REFERENCE = Reference("p", Path("p.mps"), "optimal", 100.0, 1e-3)
-
-
-@pytest.fixture(autouse=True)
-def own_environment(monkeypatch):
-    monkeypatch.setattr(os, "environ", os.environ.copy())
 
 
 @pytest.mark.parametrize(

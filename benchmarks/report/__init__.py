@@ -1,0 +1,1 @@
+"""Measures everything, and writes the performance page: python -m benchmarks.report [SECTION ...]."""
