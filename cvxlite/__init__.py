@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from .result import Result as Result
     from .verification import verify as verify
 
+__version__ = "0.1.0"
+
 _HOMES = {
     "build": ("find", "load", "maximize", "minimize", "parse", "read"),
     "certificate": ("Certificate", "Verdict"),

@@ -100,6 +100,8 @@ def norm_inf(x: Operand, *, axis: int | None = None) -> Expr:
 @function("scalar", example="norm(x, 3)")
 def norm(x: Operand, p: float = 2, *, axis: int | None = None) -> Expr:
     """(Σ |x|^p)^(1/p) for p ≥ 1, over all entries of a matrix too; p may be inf."""
+    if isinstance(p, str):
+        raise Error(f"p of norm is a number, not {p!r}: write norm_inf, norm_fro or norm_nuc")
     if not isinstance(p, int | float | np.number) or not p >= 1:
         raise Error(f"norm(x, p) is convex only for a number p >= 1, not {p!r}; norm1 is the nearest convex one")
     if p == 1:

@@ -47,7 +47,8 @@ class Entry:
         try:
             return self.signature.bind(*args, **keywords)
         except TypeError as error:
-            raise Error(f"{self.usage}: {error}") from None
+            note = ". A loss takes the prediction u and the data y, and sums its entries" * (self.group == "loss")
+            raise Error(f"{self.usage}: {error}{note}") from None
 
     def takes_expression(self, parameter: str) -> bool:
         return self.signature.parameters[parameter].annotation is Operand
@@ -108,6 +109,15 @@ REFUSED = {
     "poisson": "poisson needs its link: write poisson_log(u, y) for a log-mean u, or poisson_identity(u, y) for a mean",
     "norm0": "norm0 is not convex; norm1 is its convex relaxation",
     "rank": "rank is not convex; norm_nuc is its convex relaxation",
+    "multiply": "there is no multiply: the entrywise product is a .* b in .cvx, and a * b in Python",
+    "power": "there is no power: write x^p in .cvx, and x**p in Python",
+    "pnorm": "there is no pnorm: write norm(x, p), or concave_norm(x, p) for p < 1",
+    "ln": "there is no ln: log is the natural logarithm",
+    "tr": "there is no tr: write trace",
+    "det": "there is no det: log_det(S) is the concave log(det(S))",
+    "inv": "there is no inv: matrix_frac(x, P) is x'P⁻¹x, tr_inv(S) the inverse's trace, and inv_pos(x) is 1/x",
+    "Minimize": "there is no Minimize: write minimize, in Python as cl.minimize(objective, constraints)",
+    "Maximize": "there is no Maximize: write maximize, in Python as cl.maximize(objective, constraints)",
 }
 
 
@@ -140,4 +150,4 @@ def python_function(name: str) -> Callable[..., Expr] | None:
     def refuse(*_args: Any, **_keywords: Any) -> Expr:
         raise Error(REFUSED[name])
 
-    return refuse if name in REFUSED else _PYTHON_FUNCTIONS.get(name)
+    return _PYTHON_FUNCTIONS.get(name, refuse if name in REFUSED else None)

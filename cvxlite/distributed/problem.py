@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
@@ -17,7 +18,7 @@ from ..expression.values import Data
 from ..form.form import Form, Point
 from ..model import Model
 from ..pipeline import Finding, Status, certificate_without_convexity
-from ..problem import DEFAULT_TOL, Problem, Source, make_control
+from ..problem import Problem, Source
 from ..result import Result
 from ..solvers.arrays import Array
 from ..solvers.composite import Outcome
@@ -91,18 +92,12 @@ class DistributedProblem(Problem):
     def check(self, backend: str | None = None) -> Certificate:
         return self.solve(backend).certificate if self._form else certificate_without_convexity(self.convex)
 
-    def solve(
-        self,
-        backend: str | None = None,
-        *,
-        tol: float = DEFAULT_TOL,
-        time_limit: float | None = None,
-        verbose: bool = False,
-        polish: bool = True,
-        **options: Any,
-    ) -> Result:
+    def _check_options(self, backend: str | None, options: Mapping[str, object]) -> None:
         check_options(None, options)
-        return self.attempt(make_control(tol, time_limit, verbose, options), backend, polish)
+
+    def _threads(self) -> AbstractContextManager[None]:
+        """The size of the client's form says nothing of the workers' blocks."""
+        return nullcontext()
 
     def attempt(self, control: Control, backend: str | None = None, polish: bool = True) -> Result:
         if self._form is None:
@@ -170,6 +165,9 @@ class DistributedResult(Result):
     def __init__(self, problem: DistributedProblem, finding: Finding, seconds: dict[str, float], passes: int) -> None:
         super().__init__(problem, finding, seconds)
         self.backend, self.passes = BACKEND, passes
+
+    def keep_lets(self) -> None:
+        """A let that reads the rows would cost a pass, so each waits until it is read."""
 
     def _values(self, nodes: list[Expr]) -> list[Array]:
         remote, here = remote_nodes(nodes), super()._values

@@ -91,9 +91,22 @@ class Expr:
     def T(self) -> Expr:
         return operators.Transpose(self) if self.ndim == 2 else self
 
+    @property
+    def value(self) -> NoReturn:
+        raise Error(f"an expression holds no value: write result = problem.solve(), and read result[{self}]")
+
+    @value.setter
+    def value(self, _: Any) -> NoReturn:
+        raise Error(f"{self} cannot be changed: problem.with_values(name=value) gives a problem with other parameters")
+
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
-        if sys._getframe(1).f_globals.get("__name__", "").startswith("pandas."):
+        # SciPy's operators make way only for what converts to one object. Elsewhere, as in X.dot(x) or np.mean(x),
+        # that object would count as a scalar, and give a wrong model.
+        caller = sys._getframe(1).f_globals.get("__name__", "").partition(".")[0]
+        if caller == "pandas":
             raise Error(f"pandas does not hand its @ over to {self}: write cl.Constant(frame) @ {self}")
+        if self.shape and caller != "scipy":
+            raise Error(f"NumPy's functions cannot take {self}: write @, and cvxlite's functions such as cl.mean")
         boxed = np.empty((), dtype=object)
         boxed[()] = self
         return boxed
@@ -156,6 +169,9 @@ class Expr:
 
     def __rpow__(self, other: Operand) -> Expr:
         return operators.Raise(leaves.as_expr(other), self)
+
+    def __xor__(self, other: Operand) -> NoReturn:
+        raise Error(f"Python's power is **, not ^: write ({self})**{other}")
 
     def __le__(self, other: Operand) -> constraints.Constraint:
         return constraints.Constraint((self, leaves.as_expr(other)), ("<=",))

@@ -9,8 +9,8 @@ from typing import NoReturn
 from ...errors import Error
 from ...solvers.functions import Cone
 from .. import operators
+from . import leaves
 from .base import Expr
-from .leaves import Constant, number_in
 from .shapes import describe_shape
 
 
@@ -29,7 +29,7 @@ class Constraint:
         if len(self.shape) != 2 or self.shape[0] != self.shape[1]:
             raise Error(f"the semidefinite order compares square matrices, not {describe_shape(self.shape)}")
         for side in self.sides:
-            if not side.shape and self.shape != (1, 1) and number_in(side) != 0:
+            if not side.shape and self.shape != (1, 1) and leaves.number_in(side) != 0:
                 raise Error(f"{side} is a scalar in a matrix inequality: write {side}*eye({self.shape[0]})")
 
     def labelled(self, label: str) -> Constraint:
@@ -51,14 +51,17 @@ class Constraint:
         return f"<constraint: {self}>"
 
     def __bool__(self) -> NoReturn:
-        raise Error(f"{self} has no truth value. Python cannot chain constraints: write a <= x and x <= b as two")
+        raise Error(
+            f"{self} has no truth value. Python cannot chain constraints: write a <= x and x <= b as two."
+            " For Python's max and min, write cl.maximum and cl.minimum"
+        )
 
 
 class Membership(Constraint):
     """A vector lies in a cone, as problem files state it."""
 
     def __init__(self, vector: Expr, cone: Cone, label: str) -> None:
-        super().__init__((vector, Constant(0)), ("in",), label)
+        super().__init__((vector, leaves.Constant(0)), ("in",), label)
         self.cone = cone
 
     def __str__(self) -> str:

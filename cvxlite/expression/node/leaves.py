@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import count
-from typing import Any
+from typing import Any, Never
 
 import numpy as np
 
 from ...errors import Error
 from .. import operators
 from ..values import Data, as_data, dense_if_sparse
+from . import constraints
 from .base import Expr, Operand, Show
 from .shapes import as_shape, describe_shape
 
@@ -24,7 +25,12 @@ class Variable(Expr):
         name: str | None = None,
         symmetric: bool = False,
         labels: Sequence[str] | None = None,
+        **attributes: Never,
     ) -> None:
+        for attribute in attributes:
+            raise Error(
+                f"a variable takes no {attribute}=: it is real and continuous, and x >= 0 or S >> 0 is a constraint"
+            )
         self.serial = next(_serials)
         self.name = _name_or_numbered(name, "var", self.serial)
         super().__init__((), as_shape(shape, self.name))
@@ -83,7 +89,7 @@ class Alias(Expr):
 
 def _name_or_numbered(name: str | None, stem: str, serial: int) -> str:
     if name is not None and not (isinstance(name, str) and name):
-        raise Error(f"a name is text, not {name!r}; the shape of a matrix is one argument, as in Variable((m, n))")
+        raise Error(f"a name is text, not {name!r}: write Variable((m, n), name) or Parameter(value, name)")
     return name or f"{stem}{serial}"
 
 
@@ -94,6 +100,10 @@ def as_expr(value: Operand) -> Expr:
         rows = [row if isinstance(row, list | tuple | np.ndarray) else [row] for row in value]
         if any(isinstance(item, Expr) for row in rows for item in row):
             return operators.literal([as_expr(item) for item in value])
+    if isinstance(value, constraints.Constraint):
+        raise Error(f"{value} is a constraint, where an expression is needed")
+    if isinstance(value, str):
+        raise Error(f"{value!r} is text, where an expression is needed; cl.parse reads a model from text")
     return Constant(value)
 
 

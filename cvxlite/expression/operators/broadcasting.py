@@ -28,8 +28,21 @@ def _fitted(operand: Expr, leader: Expr, verb: str) -> Expr:
         return Reshape(operand, leader.shape)
     raise Error(
         f"cannot {verb} {leader}, {describe_shape(leader.shape)}, and {operand}, {describe_shape(operand.shape)}:"
-        " the shapes differ, and only scalars broadcast"
+        f" the shapes differ, and only scalars broadcast{_advice(operand, leader, verb)}"
     )
+
+
+def _advice(vector: Expr, matrix: Expr, verb: str) -> str:
+    if (vector.ndim, matrix.ndim) != (1, 2) or vector.size not in matrix.shape:
+        return ""
+    if verb == "multiply" and vector.size == matrix.shape[1]:
+        return ". The matrix product is @"
+    if verb == "multiply":
+        return ". Products group from the left, so bracket a matrix product; diag(v) @ M scales the rows of M"
+    rows, columns = matrix.shape
+    if vector.size == columns:
+        return f". To repeat a vector v as rows, write ones({rows}, 1) @ reshape(v, 1, {columns})"
+    return f". To repeat a vector v as columns, write reshape(v, {rows}, 1) @ ones(1, {columns})"
 
 
 def as_vector(node: Expr) -> Expr:
