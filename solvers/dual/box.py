@@ -17,6 +17,7 @@ from ..composite import Solution
 from ..entrywise import gradient_of, separable_quadratic
 from ..functions import Piecewise
 from .machine import Machine
+from .rows import gather_square, rows_of, subtract_rows
 
 
 class Coordinates(NamedTuple):
@@ -43,6 +44,8 @@ class Iterate:
     """w: the penalised variables that z implies, or for a kernel their product Ka."""
     free: Array
     """β."""
+    relaxation: float = 1.0
+    """The overshoot that the sweeps have settled on."""
 
 
 class BoxDual:
@@ -59,6 +62,8 @@ class BoxDual:
             self.origin = np.zeros(problem.size)
             self.inverse_ridge = np.full(self.matrix.shape[0], 1 / machine.kernel_weight)
             diagonal = self.matrix.diagonal() * self.inverse_ridge
+        self.rows = rows_of(self.matrix)
+        self.column_scales = self.inverse_ridge if np.ptp(self.inverse_ridge) else self.inverse_ridge[:1]
         self.free_cost = problem.cost[machine.free]
         functions = [term.function for term in machine.losses if isinstance(term.function, Piecewise)]
         self.coordinates = Coordinates(
@@ -85,15 +90,20 @@ class BoxDual:
 
     def response(self, z: Array) -> Array:
         """The change in the weights that a change z in the dual makes."""
-        by_row = self._by_row(z)
-        moved = np.flatnonzero(by_row)
-        product = by_row[moved] @ self.matrix[moved] if 4 * len(moved) < len(by_row) else by_row @ self.matrix
-        return -self.inverse_ridge * product
+        change = np.zeros(self.matrix.shape[1])
+        subtract_rows(self.rows, self._by_row(z), self.column_scales, change)
+        return change
 
     def arguments(self, iterate: Iterate) -> Array:
         at = self.coordinates
         products = iterate.weights if self.is_kernel else self.matrix @ iterate.weights
         return at.scale * products[at.row] + at.free_columns.dot(iterate.free) + at.offset
+
+    def pressures(self, iterate: Iterate, arguments: Array | None = None) -> Array:
+        """How hard each coordinate presses on its bound: negative if it wants to move."""
+        at = self.coordinates
+        slopes = (self.arguments(iterate) if arguments is None else arguments) - at.softness * iterate.z
+        return np.where(iterate.z == at.lower, -slopes, np.where(iterate.z == at.upper, slopes, -np.inf))
 
     def imbalance(self, z: Array) -> Array:
         return self.free_cost + z @ self.coordinates.free_columns
@@ -112,9 +122,10 @@ class BoxDual:
         if not self.is_kernel:
             features = self.features(at)
             return dense(features @ features.T)
-        gram = dense(self.matrix[np.ix_(at.row, at.row)])
-        gram *= at.scale * self.inverse_ridge[0]
-        gram *= at.scale[:, None]
+        if sp.issparse(self.matrix):
+            return dense(self.matrix[np.ix_(at.row, at.row)]) * np.outer(at.scale, at.scale * self.inverse_ridge[0])
+        gram = np.empty((len(at.row), len(at.row)))
+        gather_square(self.rows, at.row, at.scale, self.inverse_ridge[0], gram)
         return gram
 
     def recover(self, iterate: Iterate) -> tuple[Array, tuple[Array, ...]]:
@@ -157,7 +168,7 @@ def _shared_rows(machine: Machine) -> tuple[Matrix, slice, Indices, Array]:
 
 def _row_squares(matrix: Matrix, weights: Array) -> Array:
     if not isinstance(matrix, np.ndarray):
-        return matrix.multiply(matrix) @ weights
+        return sp.csr_array((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape) @ weights
     if np.all(weights == weights[0]):
         return np.vecdot(matrix, matrix) * weights[0]
     return np.einsum("ij,ij,j->i", matrix, matrix, weights)

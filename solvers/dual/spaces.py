@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import lapack
 
 from ..arrays import Array, Indices, Matrix, dense, scale_rows
 
@@ -48,7 +48,7 @@ class Features(Space):
         hessian[:width, :width] = dense(rows.T @ rows).T
         hessian[width:, :width], hessian[width:, width:] = free.T @ rows, free.T @ free
         hessian[np.diag_indices_from(hessian)] += np.concatenate([np.ones(width), damping])
-        step = -_solve_definite(hessian, np.concatenate([gradient, imbalance]))
+        step = -solve_definite(hessian, np.concatenate([gradient, imbalance]))
         return step[:width], step[width:]
 
 
@@ -67,7 +67,7 @@ class Gram(Space):
         rows, free = self.matrix[inside], self.free_columns[inside]
         system = rows.take(inside, axis=1).T
         system[np.diag_indices_from(system)] += 1 / stiffness
-        solved = _solve_definite(system, np.column_stack([rows @ gradient, free]))
+        solved = solve_definite(system, np.column_stack([rows @ gradient, free]))
         reduced = free.T @ solved
         free_step: Any = np.linalg.solve(reduced[:, 1:] + np.diag(damping), reduced[:, 0] - imbalance)
         step = -gradient
@@ -75,6 +75,11 @@ class Gram(Space):
         return step, free_step
 
 
-def _solve_definite(lower_triangle: Array, right: Array) -> Array:
-    factor = cho_factor(lower_triangle, lower=True, overwrite_a=True, check_finite=False)
-    return cho_solve(factor, right, check_finite=False)
+def solve_definite(lower_triangle: Array, right: Array) -> Array:
+    """Overwrites the triangle, and raises LinAlgError unless it is positive definite."""
+    if not len(right):
+        return right
+    _, solution, failed = lapack.dposv(lower_triangle, right, lower=True, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError
+    return solution

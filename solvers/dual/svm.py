@@ -16,6 +16,7 @@ from ..functions.curves import TINY
 from .box import BoxDual, Iterate
 from .free_set import solve_working_set, uses_features
 from .machine import Machine
+from .pivoting import pivot
 from .sweeps import VISIT_WORK, descend
 
 FIRST_PASSES = 6
@@ -31,7 +32,7 @@ MANY_STEPS, FEW_STEPS = 40, 10
 """The Newton steps to expect: many where far more rows lie near their kinks than can lie on them."""
 BLAS_SPEED = 15.0
 """How many multiplications a dense factorisation does while a sweep does one."""
-MARGIN = 0.1
+MARGIN = 0.25
 """The share of the tolerance that coordinate descent aims for."""
 CLEAR_MARGIN = 1e-3
 LATE_GAP = 1e-3
@@ -81,6 +82,8 @@ class _Run:
             chosen = self._working_set(arguments, 1)
             # Sweeps that have not yet dented the gap are a poor investment.
             if self._exact_work(chosen) <= spent * (IMPATIENCE if gap > UNDENTED_GAP else 1):
+                if self.dual.is_kernel and (solution := self._pivoted()):
+                    return solution
                 exact = self._finish(arguments, chosen)
                 if exact is not None and (solution := self._accepted(*exact, exact=True)):
                     return solution
@@ -91,9 +94,6 @@ class _Run:
                 if solution := self._accepted(self.iterate, gap, exact=is_final):
                     return solution
         return self._solution(Outcome.LIMIT if self.control.expired else Outcome.STALLED, self.iterate)
-
-    def _slopes(self, iterate: Iterate, arguments: Array) -> Array:
-        return arguments - self.dual.coordinates.softness * iterate.z
 
     def _error(self, iterate: Iterate, arguments: Array) -> float:
         """The relative duality gap or imbalance, whichever is larger. A constraint counts with its multiplier."""
@@ -106,14 +106,9 @@ class _Run:
             imbalance = np.abs(self.dual.imbalance(z)) / (np.abs(z) @ np.abs(at.free_columns) + TINY)
         return max(gap / (max(scale, gap) + TINY), float(imbalance.max(initial=0)))
 
-    def _pressures(self, iterate: Iterate, arguments: Array) -> Array:
-        """How hard each coordinate presses on its bound: negative if it wants to move."""
-        at, slopes = self.dual.coordinates, self._slopes(iterate, arguments)
-        return np.where(iterate.z == at.lower, -slopes, np.where(iterate.z == at.upper, slopes, -np.inf))
-
     def _working_set(self, arguments: Array, growth: int) -> Indices:
         """The coordinates that can move, and as many again of those nearest to moving."""
-        pressures = self._pressures(self.iterate, arguments)
+        pressures = self.dual.pressures(self.iterate, arguments)
         moving = int(np.count_nonzero(pressures <= 0))
         size = growth * (moving + max(moving // 2, SMALLEST_WORKING_SET))
         return np.arange(self.size) if size >= self.size else np.sort(np.argpartition(pressures, size)[:size])
@@ -133,6 +128,11 @@ class _Run:
             factoring / BLAS_SPEED + products
         )
 
+    def _pivoted(self) -> Solution | None:
+        iterate, steps = pivot(self.dual, self.iterate, self.control)
+        self.newton_steps += steps
+        return iterate and self._accepted(iterate, self._error(iterate, self.dual.arguments(iterate)), exact=True)
+
     def _finish(self, arguments: Array, chosen: Indices) -> tuple[Iterate, float] | None:
         """Solve on the working set, and enlarge it until no coordinate outside it wants to move. With its error."""
         iterate, first_arguments, growth, last_error = self.iterate, arguments, 1, np.inf
@@ -146,7 +146,7 @@ class _Run:
                 chosen = np.union1d(chosen, self._working_set(first_arguments, growth))
             else:
                 iterate, arguments = solved, self.dual.arguments(solved)
-                pressures = self._pressures(iterate, arguments)
+                pressures = self.dual.pressures(iterate, arguments)
                 pressures[chosen] = np.inf
                 wanting = int(np.count_nonzero(pressures < 0))
                 if not wanting:

@@ -1,0 +1,52 @@
+"""Block principal pivoting on the dual of `box.py` (Júdice and Pires, 1994).
+
+Each step solves the optimality equations on the coordinates that are off their bounds. Then all that overshoot a bound
+stop there, and all that want to leave one do. From a good guess this ends in a few steps; from a poor one it gives up.
+"""
+
+import numpy as np
+
+from ..arrays import Array, Indices
+from ..control import Control
+from .box import BoxDual, Iterate
+from .spaces import solve_definite
+
+MOST_STEPS = 12
+
+
+def pivot(dual: BoxDual, iterate: Iterate, control: Control) -> tuple[Iterate | None, int]:
+    """The minimiser, if the changes kept growing fewer, and the number of steps."""
+    at, z, weights, free = dual.coordinates, iterate.z, iterate.weights, iterate.free
+    is_inside = (at.lower < z) & (z < at.upper)
+    most_changes = np.count_nonzero(is_inside)
+    for steps in range(1, MOST_STEPS + 1):
+        inside, moved = np.flatnonzero(is_inside), z.copy()
+        try:
+            step, free_step = _newton(dual, Iterate(z, weights, free), inside)
+        except np.linalg.LinAlgError:
+            break
+        moved[inside] += step
+        weights, free = weights + dual.response(moved - z), free + free_step
+        z = np.clip(moved, at.lower, at.upper)
+        changing = np.where(is_inside, z != moved, dual.pressures(Iterate(z, weights, free)) < 0)
+        changes = np.count_nonzero(changing)
+        if not changes:
+            return Iterate(z, weights, free), steps
+        if changes >= most_changes or control.expired:
+            break
+        weights += dual.response(z - moved)
+        is_inside, most_changes = is_inside ^ changing, max(changes, MOST_STEPS - steps)
+    return None, steps
+
+
+def _newton(dual: BoxDual, iterate: Iterate, inside: Indices) -> tuple[Array, Array]:
+    at = dual.coordinates.take(inside)
+    if len(inside) <= len(iterate.free):
+        raise np.linalg.LinAlgError
+    system = dual.gram(at)
+    system[np.diag_indices_from(system)] += at.softness
+    slopes = dual.arguments(iterate)[inside] - at.softness * iterate.z[inside]
+    solved = solve_definite(system.T, np.column_stack([slopes, at.free_columns]))
+    reduced = at.free_columns.T @ solved
+    free_step = -np.linalg.solve(reduced[:, 1:], reduced[:, 0] + dual.imbalance(iterate.z))
+    return solved[:, 0] + solved[:, 1:] @ free_step, free_step
