@@ -144,7 +144,7 @@ def _attempt(
         and (x := without_dust(problem, solution.x, accuracy.objective)) is not None
     ):
         solution, accuracy = _better(problem, solution, accuracy, replace(solution, x=x), control)
-    accurate = accuracy.error <= control.tol and _holds_strictly(form, solution)
+    accurate = accuracy.error <= control.tol and form.holds_strictly(solution.x)
     return Attempt(replace(solution, z=accuracy.z), accuracy, accurate, backend, offer.reason, answers)
 
 
@@ -169,8 +169,3 @@ def _better(
     """The candidate, unless the judge finds it worse."""
     sharper = measure(problem, candidate.x, candidate.z, control.tol)
     return (candidate, sharper) if sharper.error <= max(accuracy.error, control.tol) else (solution, accuracy)
-
-
-def _holds_strictly(form: Form, solution: Solution) -> bool:
-    pairs = zip(form.composite.terms, form.origins, strict=True)
-    return all((term.argument(solution.x) > 0).all() for term, origin in pairs if origin.strict)

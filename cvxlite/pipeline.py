@@ -6,12 +6,19 @@ from typing import Literal
 
 from .certificate import Certificate, Verdict
 from .certify.existence import Existence, existence_by_structure, settle_coercivity, settle_existence
-from .certify.uniqueness import settle_strict_convexity, settle_uniqueness, uniqueness_by_structure
+from .certify.uniqueness import (
+    STRICTNESS_UNTESTED,
+    is_rank_dear,
+    is_strict,
+    settle_strict_convexity,
+    settle_uniqueness,
+    uniqueness_by_structure,
+)
 from .dispatch import Attempt
 from .form.form import Form
 from .solvers.composite import Outcome, Solution
 from .solvers.control import Control
-from .solvers.functions import Exponential, LogSumExp, Power, Smooth
+from .solvers.functions import Cone, LogSumExp, Smooth
 from .verifier.existence import holds_coercivity, holds_existence
 from .verifier.uniqueness import holds_strict_convexity, holds_uniqueness
 
@@ -90,13 +97,14 @@ def _can_flatten(form: Form) -> bool:
     """Where a smooth function flattens out, a small gradient proves nothing: exp(x) has one at x = -100."""
     return any(
         isinstance(term.function, Smooth | LogSumExp)
-        or (origin.role == "graph" and isinstance(term.function, Exponential | Power))
+        or (origin.role == "graph" and isinstance(term.function, Cone) and term.function.can_flatten)
         for term, origin in zip(form.composite.terms, form.origins, strict=True)
     )
 
 
 def certificate_by_structure(form: Form, convex: Verdict, control: Control) -> Certificate | None:
     """The certificate, if no verdict needs the solution."""
+    is_strict(form)  # A check tests the rank of all columns, which a solve may spare itself.
     existence = existence_by_structure(form)
     unique = uniqueness_by_structure(form) if existence and existence.verdict.verdict == "yes" else None
     return _completed(form, convex, existence, unique, control) if existence and unique else None
@@ -115,7 +123,8 @@ def _completed(form: Form, convex: Verdict, existence: Existence, unique: Verdic
         # Under not_attained, x holds limits, and the proof has a feasible point.
         feasible = existence.verdict.evidence["point"] if existence.status == "not_attained" else existence.x
         coercive = settle_coercivity(form, existence, unique, control)
-        strict = settle_strict_convexity(form, feasible, control)
+        is_spared = unique.verdict == "yes" and is_rank_dear(form, feasible)
+        strict = STRICTNESS_UNTESTED if is_spared else settle_strict_convexity(form, feasible, control)
         earlier = {"exists": {"verdict": existence.verdict.verdict}, "unique": {"verdict": unique.verdict}}
         if form.centring and not holds_coercivity(form, coercive.to_dict(), earlier):
             coercive = LOST_DIGITS

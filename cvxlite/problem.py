@@ -98,11 +98,11 @@ class Problem:
         **options: Any,
     ) -> Result:
         """Solve and certify. Further keywords are the named backend's own, such as `method`."""
-        check_options(backend, options)
+        self._check_options(backend, options)
         control = make_control(tol, time_limit, verbose, options)
         if self._was_solved:
             self.check_unchanged()
-        with blas_threads(self.form.composite):
+        with self._threads():
             result = self.attempt(control, backend, polish)
             result.certificate  # noqa: B018  Computed now, while the caller's data is known to be as it was.
             result.keep_lets()
@@ -189,6 +189,9 @@ class Problem:
         make_grid = partial(grid, self, name, values, count, depth, control)
         with self._threads():
             return cross_validate(self, name, make_grid, folds, seed, control, backend)
+
+    def _check_options(self, backend: str | None, options: Mapping[str, Any]) -> None:
+        check_options(backend, options)
 
     def _threads(self) -> AbstractContextManager[None]:
         """A path may start from a value at which the model is not convex."""

@@ -69,3 +69,7 @@ def scale_rows(matrix: Matrix, scale: Entries) -> Matrix:
     scaled = matrix.tocsr(copy=True) if matrix.format != "csc" else matrix.copy()
     scaled.data *= scale[scaled.indices] if scaled.format == "csc" else np.repeat(scale, np.diff(scaled.indptr))
     return scaled
+
+
+def scale_columns(matrix: Matrix, scale: Entries) -> Matrix:
+    return scale_rows(matrix.T, scale).T

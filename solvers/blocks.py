@@ -8,7 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from .arrays import Array, Indices, Matrix
-from .magnitudes import absolute_product
+from .magnitudes import absolute_product, absolute_skinny_product
+from .skinny import skinny_product, skinny_transposed_product
 
 # Temporaries of this many entries stay in the processor's cache.
 CHUNK_ENTRIES = 1 << 16
@@ -54,9 +55,31 @@ class Block(ABC):
             return self.csc[:, columns]
         return self.matrix.take(columns, axis=1) if self.matrix.flags.c_contiguous else self.matrix[:, columns]
 
+    def entries(self, rows: Indices | None, columns: Indices) -> Matrix:
+        """Those in some rows (None for all) and some increasing columns. The caller must not change them."""
+        if len(columns) == self.cols:
+            return self.matrix if rows is None else self.take(rows).matrix
+        return self.columns(columns) if rows is None else self.take(rows).columns(columns)
+
     @cached_property
     def csc(self) -> Matrix:
         return sp.csc_array(self.matrix)
+
+    @cached_property
+    def _latest(self) -> dict[str, tuple[tuple[Array, Array], ...]]:
+        return {}
+
+    def _remembered(self, product: Callable[[Array], Array], vector: Array) -> Array:
+        """The judge and the checker ask for the products that a solver has just ended on, each a pass over the data."""
+        if self.nnz <= CHUNK_ENTRIES or self.nnz < 16 * (self.rows + self.cols):
+            return product(vector)
+        latest = self._latest.get(product.__name__, ())
+        for given, result in latest:
+            if np.array_equal(given, vector):
+                return result.copy()
+        result = product(vector)
+        self._latest[product.__name__] = ((vector.copy(), result.copy()), *latest[: REMEMBERED - 1])
+        return result
 
 
 class Stored(Block):
@@ -67,7 +90,6 @@ class Stored(Block):
         self._matrix = matrix if self.is_dense or matrix.format in ("csr", "csc") else sp.csr_array(matrix)
         self.rows, self.cols = matrix.shape
         self.nnz = int(matrix.size if self.is_dense else matrix.nnz)
-        self._latest: dict[str, tuple[tuple[Array, Array], ...]] = {}
 
     @property
     def matrix(self) -> Matrix:
@@ -82,17 +104,15 @@ class Stored(Block):
     def abs_matvec(self, x: Array) -> Array:
         return self._remembered(self._absolute_product, x)
 
-    def _remembered(self, product: Callable[[Array], Array], vector: Array) -> Array:
-        """The judge and the checker ask for the products that a solver has just ended on, each a pass over the data."""
-        if self.nnz <= CHUNK_ENTRIES or self.nnz < 16 * (self.rows + self.cols):
-            return product(vector)
-        latest = self._latest.get(product.__name__, ())
-        for given, result in latest:
-            if np.array_equal(given, vector):
-                return result.copy()
-        result = product(vector)
-        self._latest[product.__name__] = ((vector.copy(), result.copy()), *latest[: REMEMBERED - 1])
-        return result
+    def entries(self, rows: Indices | None, columns: Indices) -> Matrix:
+        matrix = self._matrix
+        if rows is None or len(columns) == self.cols:
+            return super().entries(rows, columns)
+        if not self.is_dense:
+            return matrix[:, columns][rows] if matrix.format == "csc" else matrix[rows][:, columns]
+        if matrix.flags.c_contiguous:
+            return matrix.take(rows[:, None] * self.cols + columns)
+        return matrix[:, columns][rows] if 4 * len(rows) > self.rows else matrix[rows[:, None], columns]
 
     def _product(self, x: Array) -> Array:
         if self.cols == 1 and self.is_dense:
@@ -100,7 +120,7 @@ class Stored(Block):
         by_column = self._matrix.flags.f_contiguous if self.is_dense else self._matrix.format == "csc"
         if self.nnz > CHUNK_ENTRIES and (self.is_dense or by_column):
             support = np.flatnonzero(x)
-            if len(support) * (4 if by_column else 16) < self.cols:
+            if len(support) * (4 if by_column else 48) < self.cols:
                 return self.columns(support) @ x[support]
         return self._matrix @ x
 
@@ -169,19 +189,25 @@ class Kronecker(Block):
 
     @cached_property
     def matrix(self) -> Matrix:
-        return sp.kron(sp.csr_array(self.left.matrix), sp.eye_array(self.width), format="csr")
+        return self.take(np.arange(self.rows)).matrix
 
     def matvec(self, x: Array) -> Array:
-        return self._apply(self.left.matrix, x)
+        return self._remembered(self._product, x)
 
     def rmatvec(self, z: Array) -> Array:
-        return self._apply(self.left.matrix.T, z)
+        return self._remembered(self._transposed_product, z)
 
     def abs_matvec(self, x: Array) -> Array:
-        return self._apply(abs(self.left.matrix), x)
+        return absolute_skinny_product(self.left.matrix, x.reshape(-1, self.width)).ravel()
 
     def abs_rmatvec(self, z: Array) -> Array:
-        return self._apply(abs(self.left.matrix).T, z)
+        return absolute_skinny_product(self.left.matrix.T, z.reshape(-1, self.width)).ravel()
+
+    def _product(self, x: Array) -> Array:
+        return skinny_product(self.left.matrix, x.reshape(-1, self.width)).ravel() if x.any() else np.zeros(self.rows)
+
+    def _transposed_product(self, z: Array) -> Array:
+        return skinny_transposed_product(self.left.matrix, z.reshape(-1, self.width)).ravel()
 
     def take(self, rows: Indices) -> Block:
         left = sp.csr_array(self.left.matrix[rows // self.width])
@@ -195,9 +221,6 @@ class Kronecker(Block):
         """The compressed arrays of the chosen rows or columns, from those of X, without forming all of X ⊗ I."""
         indices = left.indices.astype(np.intp) * self.width + np.repeat(chosen % self.width, np.diff(left.indptr))
         return left.data, indices, left.indptr
-
-    def _apply(self, matrix: Matrix, vector: Array) -> Array:
-        return (matrix @ vector.reshape(-1, self.width)).ravel()
 
 
 def structured(matrix: Matrix) -> Block:

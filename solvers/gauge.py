@@ -6,6 +6,7 @@ optimum would need. The distance to such an optimum is the error times a conditi
 
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -24,6 +25,8 @@ MOST_DOUBT = 0.1
 """Beyond this nothing can be read from a point."""
 BEND = 1e-4
 """A gradient's size is at least its change when the argument moves by this share."""
+
+_STRICT_PARTS: WeakKeyDictionary[Term, Rows | None] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +55,14 @@ class Gauge:
 
 def strict_stack(problem: Composite) -> list[Rows]:
     """The rows that are constant wherever the objective is affine on the feasible set."""
-    return [rows for term in problem.terms if (rows := strict_rows(term.function, term.map, term.offset))]
+    return [rows for term in problem.terms if (rows := strict_part(term))]
+
+
+def strict_part(term: Term) -> Rows | None:
+    """Every verdict asks for these rows, and some are dear to build."""
+    if term not in _STRICT_PARTS:
+        _STRICT_PARTS[term] = strict_rows(term.function, term.map, term.offset)
+    return _STRICT_PARTS[term]
 
 
 def lone_norm(problem: Composite) -> list[Rows]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, Matrix
 from .compiled import kernel
 
 COPIED_ENTRIES = 1 << 16
@@ -19,6 +19,24 @@ def absolute_product(matrix: Array, vector: Array) -> Array:
     product = np.zeros(len(matrix))
     used = len(vector) - int(np.argmax(vector[::-1] != 0))
     (_add_dots if by_rows else _add_rows)(stored, np.array(vector[:used], dtype=float), product)
+    return product
+
+
+def absolute_skinny_product(matrix: Matrix, narrow: Array) -> Array:
+    """|matrix| @ narrow, for a few columns. A dense matrix goes by slices along its longer side."""
+    rows, cols = matrix.shape
+    product = np.zeros((rows, narrow.shape[1]))
+    if not narrow.any():
+        return product
+    if not isinstance(matrix, np.ndarray):
+        return abs(matrix) @ narrow
+    length = max(8, COPIED_ENTRIES // min(rows, cols))
+    for first in range(0, max(rows, cols), length):
+        part = slice(first, first + length)
+        if rows >= cols:
+            product[part] = np.abs(matrix[part]) @ narrow
+        elif narrow[part].any():
+            product += np.abs(matrix[:, part]) @ narrow[part]
     return product
 
 

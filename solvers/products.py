@@ -5,9 +5,12 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from .arrays import EPS, Array, Mask, Matrix
+from .arrays import EPS, Array, Indices, Mask, Matrix, dense
 from .blocks import Block
 from .maps import LinearMap, Piece
+
+SMALL = 4096
+"""A matrix with this many entries is dense, whatever it holds."""
 
 
 def rounding(cols: int) -> float:
@@ -46,6 +49,23 @@ class _Product(Block):
     def matrix(self) -> Matrix:
         return product(self.left, self.right.matrix())
 
+    def take(self, rows: Indices) -> "_Product":
+        left = self.left[rows]
+        if isinstance(left, np.ndarray):
+            return _Product(left, self.right)
+        used = np.unique(sp.csr_array(left).indices)
+        return _Product(left[:, used], self.right.take(used))
+
+    def columns(self, columns: Indices) -> Matrix:
+        return product(self.left, self.right.columns(columns))
+
+    def entries(self, rows: Indices | None, columns: Indices) -> Matrix:
+        if rows is not None and self.right.rows * len(columns) > SMALL:
+            return self.take(rows).entries(None, columns)
+        right = self.right.columns(columns)
+        whole = product(self.left, dense(right) if right.shape[0] * len(columns) <= SMALL else right)
+        return whole if rows is None else whole[rows]
+
     def matvec(self, x: Array) -> Array:
         return self.left @ self.right.matvec(x)
 
@@ -53,7 +73,11 @@ class _Product(Block):
         return self.right.rmatvec(self.left.T @ z)
 
     def abs_matvec(self, x: Array) -> Array:
-        return abs(self.left) @ self.right.abs_matvec(x)
+        return self._absolute_left @ self.right.abs_matvec(x)
 
     def abs_rmatvec(self, z: Array) -> Array:
-        return self.right.abs_rmatvec(abs(self.left).T @ z)
+        return self.right.abs_rmatvec(self._absolute_left.T @ z)
+
+    @cached_property
+    def _absolute_left(self) -> Matrix:
+        return abs(self.left)

@@ -12,6 +12,7 @@ from ..expression import Expr
 from ..expression.evaluation import Evaluator
 from ..expression.values import Data, dense_if_sparse
 from ..solvers.affine import Affine
+from ..solvers.arrays import EPS
 from ..solvers.composite import Composite
 from .binder import Binder
 from .constraints import bind_constraints
@@ -91,4 +92,4 @@ def _violation(link: Link, known: Mapping[Expr, Any]) -> float:
     if link.kind == "semidefinite":
         slack = np.linalg.eigvalsh((slack + slack.T) / 2) if np.isfinite(slack).all() else np.array(-np.inf)
     least = float(slack.min())
-    return 0.0 if least > 0 else max(0.0 - least, float(np.finfo(float).eps) if link.strict else 0.0)
+    return 0.0 if least > 0 else max(0.0 - least, EPS if link.strict else 0.0)

@@ -176,6 +176,11 @@ class Form:
         x = np.concatenate([slot.entries(values[slot.name]) for slot in self.slots])
         return self.centring.forward(x) if self.centring else x
 
+    def holds_strictly(self, x: Array) -> bool:
+        """Whether x satisfies the strict inequalities of a `find` model."""
+        pairs = zip(self.composite.terms, self.origins, strict=True)
+        return all((term.argument(x) > 0).all() for term, origin in pairs if origin.strict)
+
     def column_name(self, column: int) -> str:
         slot = next(slot for slot in self.slots if column < slot.span.stop)
         return slot.entry_name(column - slot.start)

@@ -18,6 +18,7 @@ from ..solvers.gauge import Gauge, full_gauge, lone_norm, offset_norms, rough_ga
 from ..solvers.maps import LinearMap
 from ..solvers.orders import grounded, order_graph
 from ..solvers.products import still_rows
+from ..solvers.rank import height, holds_rays
 from .rank import kernel_vectors
 
 FEASIBLE = 1e-7
@@ -84,7 +85,7 @@ def _refined(problem: Composite, pair: Mapping[str, Any]) -> tuple[Array, Dual]:
 
 
 def _fixes_user(form: Form, stack: list[Rows]) -> bool:
-    if sum(part.rows if rows is None else len(rows) for part, rows in stack) < form.user_size:
+    if height(stack) < form.user_size:
         return False
     vectors = kernel_vectors(stack, form.composite.size)
     return vectors is not None and not vectors[: form.user_size].any()
@@ -98,6 +99,8 @@ def _faces_fix_user(form: Form, gauge: Gauge, held: list[Mapping[str, Any]]) -> 
     faces = {term: outer_face(term.function, pair, gauge.doubt) for term, pair in pairs if has_faces(term.function)}
     stack = strict_stack(problem) + [(term.map, np.flatnonzero(face.pinned)) for term, face in faces.items()]
     hulls = {term: face.hull for term, face in faces.items() if face.hull}
+    if any(holds_rays(stack, term.map, hull, gauge.doubt, np.inf) for term, hull in hulls.items()):
+        return True
     stack += _pinned_hulls(stack, hulls, problem.size, gauge.doubt)
     weak = [term for term, origin in zip(problem.terms, form.origins, strict=True) if not origin.strict]
     sides = {term: side for term in weak if term in faces and (side := faces[term].side) is not None}

@@ -2,6 +2,7 @@
 
 from ..products import rounding
 from .base import WORK, Kernel, Stack, generic_weights
-from .stack import kernel, restricted
+from .rays import holds_rays
+from .stack import height, kernel, restricted
 
-__all__ = ["WORK", "Kernel", "Stack", "generic_weights", "kernel", "restricted", "rounding"]
+__all__ = ["WORK", "Kernel", "Stack", "generic_weights", "height", "holds_rays", "kernel", "restricted", "rounding"]

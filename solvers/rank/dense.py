@@ -12,8 +12,8 @@ MANY_COLUMNS = 1000
 """From this many on, a few are tried first: those of a smooth kernel already depend on each other."""
 
 
-def clearly_independent(matrix: Matrix) -> bool:
-    """Whether the scaled Gram matrix stays positive definite after a shift that exceeds its rounding error."""
+def clearly_independent(matrix: Matrix, margin: float = 0.0) -> bool:
+    """Whether the Gram matrix stays positive definite after a shift by the margin and more than its rounding error."""
     rows, cols = matrix.shape
     if isinstance(matrix, np.ndarray) and cols >= MANY_COLUMNS and not clearly_independent(matrix[:, : cols // 4]):
         return False
@@ -22,7 +22,7 @@ def clearly_independent(matrix: Matrix) -> bool:
     squares = gram.diagonal().copy()
     if not (squares.min() > 1e-280 and squares.max() < 1e280):
         return False
-    np.fill_diagonal(gram, squares * (1 - max(1e-10, cols * (rows + cols) * EPS)))
+    np.fill_diagonal(gram, squares * (1 - max(1e-10, cols * (rows + cols) * EPS)) - margin)
     return bool(lapack.dpotrf(gram.T, lower=True, overwrite_a=True, clean=False)[1] == 0)
 
 

@@ -6,15 +6,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..arrays import Indices, Mask, Matrix, dense, pick, scale_rows
-from ..blocks import Block, Stored
+from ..blocks import Stored
 from ..maps import LinearMap, Piece
-from ..products import product, still_rows
+from ..products import SMALL, product, still_rows
 from .base import WORK, Kernel, Stack, coordinates
 from .dense import clearly_independent, dense_kernel
 from .sparse import sparse_kernel
 
-SMALL = 4096
-"""A matrix with this many entries is dense, whatever it holds."""
 SAMPLING_ROUNDS = 4
 
 
@@ -23,8 +21,7 @@ def kernel(stack: Stack, cols: int, most: int = 64, work: float = WORK) -> Kerne
 
     Each vector d has |Ed| ≤ rounding(cols) |E||d| in every row.
     """
-    pinned = np.zeros(cols, dtype=bool)
-    stack = [(part, rows) for part, rows in _joined(stack) if _height(part, rows) and not _pin(part, rows, pinned)]
+    stack, pinned = without_selections(stack, cols)
     if pinned.all():
         return Kernel(np.zeros((cols, 0)))
     for part, rows in stack:
@@ -39,6 +36,17 @@ def kernel(stack: Stack, cols: int, most: int = 64, work: float = WORK) -> Kerne
     basis = np.zeros((cols, found.basis.shape[1]))
     basis[free] = found.basis
     return Kernel(basis, found.is_complete)
+
+
+def without_selections(stack: Stack, cols: int) -> tuple[Stack, Mask]:
+    """The maps that are no selections, and the columns that the selections pin."""
+    pinned = np.zeros(cols, dtype=bool)
+    rest = [(part, rows) for part, rows in _joined(stack) if _height(part, rows) and not _pin(part, rows, pinned)]
+    return rest, pinned
+
+
+def height(stack: Stack) -> int:
+    return sum(_height(part, rows) for part, rows in stack)
 
 
 def _joined(stack: Stack) -> Stack:
@@ -74,19 +82,19 @@ def _pin(part: LinearMap, rows: Indices | None, pinned: Mask) -> bool:
 
 
 def _on_columns(stack: Stack, free: Indices, most: int, work: float) -> Kernel | None:
-    width, height = len(free), sum(_height(*part) for part in stack)
-    if height == 0:
+    width, count = len(free), height(stack)
+    if count == 0:
         return Kernel(coordinates(width, most), width <= most)
     entries = sum(_height(part, rows) * part.nnz / part.rows for part, rows in stack)
     dense_height = sum(_height(part, rows) for part, rows in stack if part.is_dense)
-    if height * width <= SMALL:
-        return dense_kernel(_stacked(stack, free, as_dense=True), most, np.inf)
-    if dense_height >= width or (height >= 8 * width and width**2 <= entries):
+    if count * width <= SMALL:
+        return dense_kernel(stacked(stack, free, as_dense=True), most, np.inf)
+    if dense_height >= width or (count >= 8 * width and width**2 <= entries):
         return _by_sampling(stack, free, most, work)
-    if 3 * dense_height > height:
-        fits = 4.0 * height * width * min(height, width) <= work
-        return dense_kernel(_stacked(stack, free, as_dense=True), most, work) if fits else None
-    return sparse_kernel(_stacked(stack, free, as_dense=False), most, work)
+    if 3 * dense_height > count:
+        fits = 4.0 * count * width * min(count, width) <= work
+        return dense_kernel(stacked(stack, free, as_dense=True), most, work) if fits else None
+    return sparse_kernel(stacked(stack, free, as_dense=False), most, work)
 
 
 def _difference_order(part: LinearMap) -> int:
@@ -131,9 +139,9 @@ def _by_sampling(stack: Stack, free: Indices, most: int, work: float) -> Kernel 
         return None
     sample = [(part, _spaced(np.arange(part.rows) if rows is None else rows, count)) for part, rows in stack]
     dense_parts = [part for part in sample if part[0].is_dense]
-    if dense_parts and len(dense_parts) < len(sample) and clearly_independent(_stacked(dense_parts, free, True)):
+    if dense_parts and len(dense_parts) < len(sample) and clearly_independent(stacked(dense_parts, free, True)):
         return Kernel(np.zeros((width, 0)))
-    matrix = _stacked(sample, free, as_dense=True)
+    matrix = stacked(sample, free, as_dense=True)
     for _ in range(SAMPLING_ROUNDS):
         found = dense_kernel(matrix, most, work)
         if found is None:
@@ -143,11 +151,10 @@ def _by_sampling(stack: Stack, free: Indices, most: int, work: float) -> Kernel 
         failing = [(part, _spaced(_failing_rows(part, rows, free, found), 4 * count)) for part, rows in stack]
         if not any(len(rows) for _, rows in failing):
             return found
-        matrix = np.vstack([matrix, _stacked(failing, free, as_dense=True)])
-    height = sum(_height(*part) for part in stack)
+        matrix = np.vstack([matrix, stacked(failing, free, as_dense=True)])
     if not dense_parts:
-        return sparse_kernel(_stacked(stack, free, as_dense=False), most, work)
-    return dense_kernel(_stacked(stack, free, True), most, work) if height * width * width <= work else None
+        return sparse_kernel(stacked(stack, free, as_dense=False), most, work)
+    return dense_kernel(stacked(stack, free, True), most, work) if height(stack) * width * width <= work else None
 
 
 def _spaced(rows: Indices, count: int) -> Indices:
@@ -166,7 +173,7 @@ def _failing_rows(part: LinearMap, rows: Indices | None, free: Indices, found: K
     return np.flatnonzero(fails) if rows is None else rows[fails[rows]]
 
 
-def _stacked(stack: Stack, columns: Indices, as_dense: bool) -> Matrix:
+def stacked(stack: Stack, columns: Indices, as_dense: bool) -> Matrix:
     parts = [restricted(part, rows, columns) for part, rows in stack]
     if as_dense:
         return dense(parts[0]) if len(parts) == 1 else np.vstack([dense(part) for part in parts])
@@ -178,7 +185,7 @@ def _stacked(stack: Stack, columns: Indices, as_dense: bool) -> Matrix:
 
 def restricted(part: LinearMap, rows: Indices | None, columns: Indices) -> Matrix:
     """The entries in these rows and increasing columns, dense or sparse. The caller must not change them."""
-    height = _height(part, rows)
+    count = _height(part, rows)
     ends = [np.searchsorted(columns, (piece.span.start, piece.span.stop)) for piece in part.pieces]
     blocks = [
         (first, _piece_entries(piece, rows, columns[first:last] - piece.start))
@@ -187,26 +194,14 @@ def restricted(part: LinearMap, rows: Indices | None, columns: Indices) -> Matri
     ]
     if len(blocks) == 1 and blocks[0][1].shape[1] == len(columns):
         return blocks[0][1]
-    if part.is_dense or height * len(columns) <= SMALL:
-        matrix = np.zeros((height, len(columns)))
+    if part.is_dense or count * len(columns) <= SMALL:
+        matrix = np.zeros((count, len(columns)))
         for first, block in blocks:
             matrix[:, first : first + block.shape[1]] = dense(block)
         return matrix
     pieces = [Piece(int(first), Stored(block)) for first, block in blocks]
-    return LinearMap(height, len(columns), pieces).sparse
+    return LinearMap(count, len(columns), pieces).sparse
 
 
 def _piece_entries(piece: Piece, rows: Indices | None, columns: Indices) -> Matrix:
-    return scale_rows(_entries(piece.block, rows, columns), piece.scale if rows is None else pick(piece.scale, rows))
-
-
-def _entries(block: Block, rows: Indices | None, columns: Indices) -> Matrix:
-    if len(columns) == block.cols:
-        return block.matrix if rows is None else block.matrix[rows]
-    if rows is None:
-        return block.columns(columns)
-    if not block.is_dense:
-        return block.columns(columns)[rows] if block.matrix.format == "csc" else block.matrix[rows][:, columns]
-    if block.matrix.flags.c_contiguous:
-        return block.matrix.take(rows[:, None] * block.cols + columns)
-    return block.matrix[:, columns][rows] if 4 * len(rows) > block.rows else block.matrix[rows[:, None], columns]
+    return scale_rows(piece.block.entries(rows, columns), piece.scale if rows is None else pick(piece.scale, rows))

@@ -17,9 +17,9 @@ from ...solvers.functions.hulls import Hull
 from ...solvers.gauge import Gauge, strict_stack
 from ...solvers.maps import LinearMap
 from ...solvers.products import still_rows
-from ...solvers.rank import Kernel, generic_weights, kernel, restricted
+from ...solvers.rank import Kernel, generic_weights, holds_rays, kernel, restricted
 from .comparisons import Chain, Graph, comparisons
-from .structure import work_limit
+from .structure import strict_kernel, work_limit
 
 NOISE = 1e-11
 """What counts as zero beside vectors of length one."""
@@ -46,9 +46,13 @@ class Faces:
         self.faces = {term: read(term.function, pair, gauge.doubt) for term, pair in pairs if has_faces(term.function)}
         self.pinned = {term: face.pinned.copy() for term, face in self.faces.items()}
         self._strict = strict_stack(problem)
+        for term, hull in self.hulls.items():
+            if holds_rays(self.stack, term.map, hull, gauge.doubt, self.work):
+                self.pinned[term][hull.rows] = True
         if self.hulls:
             self._pin_hulls(lambda part: part.abs_matvec(np.ones(part.cols)) == 0)
-        self.sample = self.kernel(most=1)
+        is_held = any(rows.any() for rows in self.pinned.values())
+        self.sample = self.kernel(most=1) if is_held or share < 1 else strict_kernel(problem)
         """One generic vector of ker E."""
         for _ in range(PINNING_ROUNDS):
             if self.sample is None or self.sample.is_zero or not self._pin_hulls(self._still_on_sample):

@@ -8,11 +8,11 @@ import scipy.sparse as sp
 
 from ...errors import Error
 from ...form.form import Form
-from ...solvers.arrays import Array, Indices, Mask
+from ...solvers.arrays import Array, Indices
 from ...solvers.composite import Composite, Outcome, Solution, Term
 from ...solvers.control import Control
-from ...solvers.functions import Cone, Exponential, Piecewise, Power, SecondOrder
-from ...solvers.functions.faces import block_sizes, outer_face
+from ...solvers.functions import Blocks, Cone, Piecewise
+from ...solvers.functions.faces import outer_face
 from ...solvers.gauge import full_gauge
 from ...solvers.maps import LinearMap
 from ...solvers.rank import restricted
@@ -132,15 +132,7 @@ def _cone_terms(faces: Faces, basis: Array) -> list[Term]:
             scaled = np.column_stack([u[hull.rows], moves(term.map, basis, hull.rows)]) / hull.units[:, None]
             inside = hull.coordinates(scaled)
             terms.append(Term(hull.cone, LinearMap.of(inside[:, 1:].copy()), hull.cone.prox(inside[:, 0], 1.0)))
-        if isinstance(term.function, SecondOrder | Exponential | Power) and free.any():
-            rows = np.flatnonzero(free)
-            terms.append(Term(_some_cones(term.function, free), LinearMap.of(moves(term.map, basis, rows)), u[rows]))
+        if isinstance(term.function, Blocks) and free.any():
+            rows, cones = np.flatnonzero(free), term.function.take(np.flatnonzero(free[term.function.heads]))
+            terms.append(Term(cones, LinearMap.of(moves(term.map, basis, rows)), u[rows]))
     return terms
-
-
-def _some_cones(cones: SecondOrder | Exponential | Power, rows: Mask) -> Cone:
-    sizes = block_sizes(cones)
-    kept = rows[np.cumsum(sizes) - 1]
-    if isinstance(cones, SecondOrder):
-        return SecondOrder(sizes[kept], cones.rotated)
-    return Power(cones.alphas[kept]) if isinstance(cones, Power) else Exponential(int(kept.sum()))

@@ -55,7 +55,7 @@ def second_solution(form: Form, faces: Faces) -> Second | None:
 
 def _is_second(form: Form, faces: Faces, change: Array) -> bool:
     is_moved = faces.gauge.clearly_moved(change[: form.user_size]).any()
-    return bool(is_moved) and _is_flat(faces, change) and _holds_strictly(form, faces.gauge.x + change)
+    return bool(is_moved) and _is_flat(faces, change) and form.holds_strictly(faces.gauge.x + change)
 
 
 def _relative(x: Array, change: Array) -> float:
@@ -137,8 +137,3 @@ def _is_flat(faces: Faces, change: Array) -> bool:
             rise += float(slopes[moving] @ move[moving])
             noise += FLAT * float(np.abs(slopes[moving]) @ magnitudes[moving])
     return abs(rise) <= noise
-
-
-def _holds_strictly(form: Form, x: Array) -> bool:
-    terms = zip(form.composite.terms, form.origins, strict=True)
-    return all(np.all(term.argument(x) > 0) for term, origin in terms if origin.strict)

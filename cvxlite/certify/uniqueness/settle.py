@@ -16,7 +16,7 @@ from . import words
 from .directions import Faces
 from .proof import prove, prove_by_rank
 from .second import second_solution
-from .structure import bulk, uniqueness_by_structure
+from .structure import bulk, is_rank_dear, uniqueness_by_structure
 
 SHARP = 1e-13
 """The tolerance of a second solve, and the error below which there is none."""
@@ -26,8 +26,13 @@ SMALL = 600
 
 def settle_uniqueness(form: Form, solution: Solution, control: Control) -> Verdict:
     """For a solution that was judged optimal, of a problem whose minimum is known to be attained."""
-    if verdict := uniqueness_by_structure(form):
-        return verdict
+    if not is_rank_dear(form, solution.x):
+        return uniqueness_by_structure(form) or _by_faces(form, solution, control)
+    verdict = _by_faces(form, solution, control)
+    return (uniqueness_by_structure(form) or verdict) if verdict.verdict == "unknown" else verdict
+
+
+def _by_faces(form: Form, solution: Solution, control: Control) -> Verdict:
     problem = form.composite
     if bulk(form.composite) > SMALL:
         rough = rough_gauge(problem, solution.x, solution.z)

@@ -2,14 +2,19 @@
 
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from ...certificate import Verdict
 from ...form.form import Form
-from ...solvers.arrays import has_zero
+from ...solvers.arrays import Array, has_zero
 from ...solvers.composite import Composite, Term
 from ...solvers.functions import Piecewise
 from ...solvers.gauge import lone_norm, strict_stack
-from ...solvers.rank import Kernel, Stack, kernel
+from ...solvers.rank import Kernel, height, kernel
 from . import words
+
+DEAR_COLUMNS, DEAR_ENTRIES = 900, 500_000
+"""From here on the rank of all columns takes tens of milliseconds."""
 
 _STRICT_KERNELS: WeakKeyDictionary[Composite, Kernel | None] = WeakKeyDictionary()
 
@@ -31,6 +36,17 @@ def is_strict(form: Form) -> bool:
     if any(_is_ridge_on(term, form.user_size) for term in form.composite.terms):
         return True
     return height(strict_stack(form.composite)) >= form.user_size and fixes_user(form, strict_kernel(form.composite))
+
+
+def is_rank_dear(form: Form, x: Array) -> bool:
+    """Whether the rank of all columns would outlast a solve that only worked on the few that are nonzero in x."""
+    problem, size = form.composite, form.composite.size
+    if size < DEAR_COLUMNS or problem in _STRICT_KERNELS or 4 * np.count_nonzero(x) > 3 * size:
+        return False
+    stack = strict_stack(problem)
+    if height(stack) < form.user_size or any(_is_ridge_on(term, form.user_size) for term in problem.terms):
+        return False
+    return DEAR_ENTRIES <= sum(part.nnz for part, _ in stack) <= size**3 / 100
 
 
 def _is_ridge_on(term: Term, count: int) -> bool:
@@ -55,10 +71,6 @@ def fixes_user(form: Form, found: Kernel | None) -> bool:
 
 def bulk(problem: Composite) -> int:
     return problem.size + sum(term.map.rows + term.map.nnz for term in problem.terms)
-
-
-def height(stack: Stack) -> int:
-    return sum(part.rows if rows is None else len(rows) for part, rows in stack)
 
 
 def work_limit(problem: Composite) -> float:

@@ -8,14 +8,18 @@ import numpy as np
 from ...certificate import Verdict
 from ...form.form import Form
 from ...solvers.arrays import Indices
-from ...solvers.composite import Term
-from ...solvers.functions import LogSumExp, Piecewise, Quadratic
-from ...solvers.functions.faces import strict_rows
+from ...solvers.functions import Piecewise
+from ...solvers.gauge import strict_part
 
 if TYPE_CHECKING:
     from .proof import Proof
 
 MOST_NAMES = 6
+STRICTNESS_UNTESTED = Verdict(
+    "unknown",
+    "Strict convexity is not tested: the rank of all columns would take longer than the solve did.",
+    advice="problem.check() and cvxlite check test it.",
+)
 
 
 def _listed(names: Sequence[str], count: int | None = None) -> str:
@@ -39,15 +43,9 @@ def _texts(form: Form, terms: Iterable[int]) -> str:
     return _listed([origin.text for origin in written[:MOST_NAMES]], len(written))
 
 
-def _has_strict_rows(term: Term) -> bool:
-    """Those of log-sum-exp and of a quadratic form always exist, and are dear to build."""
-    function = term.function
-    return isinstance(function, LogSumExp | Quadratic) or bool(strict_rows(function, term.map, term.offset))
-
-
 def _strict_steps(form: Form, whom: str) -> tuple[str, ...]:
     terms = enumerate(form.composite.terms)
-    strict = {index: term for index, term in terms if _has_strict_rows(term)}
+    strict = {index: term for index, term in terms if strict_part(term)}
     curved = [index for index, term in strict.items() if not term.function.is_constraint]
     equalities = [index for index, term in strict.items() if term.function.is_constraint]
     steps = []
@@ -65,7 +63,7 @@ def _full_rank_step(form: Form) -> str:
 
 
 def unique_by_structure(form: Form) -> Verdict:
-    terms = [term for term in form.composite.terms if strict_rows(term.function, term.map, term.offset)]
+    terms = [term for term in form.composite.terms if strict_part(term)]
     kinds = sorted({"equalities" if term.function.is_constraint else "strictly convex terms" for term in terms})
     reason = f"The {' and the '.join(kinds)} determine {_variables(form)}, so no two solutions differ."
     return Verdict(
