@@ -13,7 +13,7 @@ import numpy as np
 
 from .arrays import EPS, Array, absolute_sum, spread
 from .composite import Composite, Dual, Term
-from .typical import Sizes, Typical
+from .typical import Sizes, Typical, typical_of
 
 ROUNDING = 200 * EPS
 """The relative error of a computed argument Ax + b."""
@@ -52,7 +52,7 @@ class Judge:
 
     @cached_property
     def typical(self) -> Typical:
-        return Typical(self.problem)
+        return typical_of(self.problem)
 
     def measure(self, x: Array, z: Dual) -> Accuracy:
         with np.errstate(all="ignore"):

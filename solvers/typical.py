@@ -5,6 +5,7 @@ point, or else the smallest datum, so that one huge number loosens nothing.
 """
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import scipy.sparse as sp
@@ -102,8 +103,18 @@ class Typical:
         return Sizes(primal * self.columns, tuple(np.split(dual / self.rows, self.ends[1:])[:-1]), objective)
 
 
+_KNOWN: WeakKeyDictionary[Composite, Typical] = WeakKeyDictionary()
+
+
+def typical_of(problem: Composite) -> Typical:
+    """Every judgement of a point may need it, so it is kept for as long as the problem is."""
+    if problem not in _KNOWN:
+        _KNOWN[problem] = Typical(problem)
+    return _KNOWN[problem]
+
+
 def typical_sizes(problem: Composite, x: Array, z: Dual) -> Sizes:
-    return Typical(problem).sizes(x, z)
+    return typical_of(problem).sizes(x, z)
 
 
 def _mean(point: Array) -> float:

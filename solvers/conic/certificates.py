@@ -8,7 +8,7 @@ from ..arrays import Array, Indices
 from ..composite import Outcome
 from .cones import ExponentialCones
 from .embedding import Iterate
-from .kkt import largest
+from .products import largest
 from .standard import Conic, Point
 
 LARGE = 100.0

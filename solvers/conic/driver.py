@@ -15,6 +15,7 @@ from .blocks import BlockSplit
 from .dualise import Dualisation
 from .embedding import Iterate
 from .equilibrate import Equilibration
+from .face import FaceSearch
 from .far_rows import FAR, WithoutFarRows
 from .kkt import Kkt
 from .lowering import Lowering
@@ -65,7 +66,8 @@ def _solve(rewrites: _Rewrites, judge: Judge, control: Control) -> Solution:
         outcome, best = Outcome.INFEASIBLE, farkas
     if is_dual:
         outcome = {Outcome.INFEASIBLE: Outcome.RAY, Outcome.RAY: Outcome.INFEASIBLE}.get(outcome, outcome)
-    details = {"variant": "homogeneous embedding of the dual" if is_dual else "homogeneous embedding"}
+    variant = "homogeneous embedding of the dual" if is_dual else "homogeneous embedding"
+    details = {"variant": variant} | ({} if monitor.on_face is None else {"on_face": monitor.on_face})
     interior_dual = None if interior is None else rewrites.restore(interior)[1]
     return Solution(outcome, *rewrites.restore(best), monitor.iterations, interior_dual, details)
 
@@ -74,9 +76,10 @@ def _follow_path(problem: Conic, monitor: Monitor, is_dual: bool) -> Point | Non
     """Iterate until the monitor has seen enough. Returns an interior point of the user's dual, if one turns up."""
     factoriser, point = Factoriser(Kkt(problem), monitor.control.deadline), Iterate.first(problem)
     stepper, interior, tries = None, None, INTERIOR_TRIES if problem.curved else 0
+    faces = FaceSearch(factoriser) if problem.has_objective and not problem.curved else None
     # Rounding can put an iterate on the boundary, and the best point so far is then the answer.
     with suppress(TimeoutError, np.linalg.LinAlgError):
-        while not monitor.is_finished(point, stepper):
+        while not monitor.is_finished(point, stepper, faces):
             stepper = factoriser.stepper(point)
             point = stepper.advance(factoriser.recentrings)
             if tries and interior is None and point.mu < MID_PATH * point.x_size * point.z_size:

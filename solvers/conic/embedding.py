@@ -14,12 +14,16 @@ Every term vanishes at a solution, so nothing cancels, and the regularisation ac
 """
 
 from dataclasses import dataclass
+from math import prod, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
-from .kkt import Newton, Solved, Step, largest
+from ..compiled import kernel
+from .cones.linear import approach
+from .kkt import Newton, Solved, Step
+from .products import largest
 from .standard import Conic
 
 START = 2.0
@@ -32,16 +36,15 @@ ROUNDING = 1e-15
 LONGEST_FRACTION = 0.998
 LINEAR_CAUTION, CURVED_CAUTION = 0.04, 0.15
 """A step stays so much further from the boundary as the predictor falls short of a full step."""
-LONG_STEP = 0.8
+LONG_STEP = 0.9
+TRUSTED = 0.01
+"""If a factor's first solve misses by less than this share of the tolerance, its others go unchecked."""
 
 
 class Iterate:
     def __init__(self, problem: Conic, x: Array, s: Array, z: Array, kappa: float, step_length: float) -> None:
         self.problem, self.x, self.s, self.z, self.kappa, self.step_length = problem, x, s, z, kappa, step_length
-        self.curvature = problem.P @ x if problem.is_quadratic else np.zeros(len(x))
-        products = problem.products(x, z)
-        self.dual_residual = self.curvature + products[: len(x)] + problem.q
-        self.primal_residual = products[len(x) :] + s - problem.b
+        self.dual_residual, self.primal_residual, self.curvature = problem.products(x, s, z, problem.q, problem.b)
         self.primal_error, self.dual_error = largest(self.primal_residual), largest(self.dual_residual)
         self.largest_x, self.largest_z = largest(x), largest(z)
         self.x_size, self.z_size = max(1.0, self.largest_x), max(1.0, self.largest_z)
@@ -93,35 +96,41 @@ class Stepper:
         self.total = point.complementarity + point.kappa
         self.tau_pivot = np.float64(self.total - self._gap_change(self.per_tau.step))
 
-    def solve(self, reduction: float, c: Array) -> Solved:
+    def solve(self, reduction: float, c: Array, refine: bool = True) -> Solved:
         f, g = -reduction * self.point.dual_residual, -reduction * self.point.primal_residual
-        return self.newton.solve(f, g, c, -reduction * self.condensed_residual, self.tolerances)
+        return self.newton.solve(f, g, c, -reduction * self.condensed_residual, self.tolerances, refine)
 
     def _gap_change(self, step: Step) -> float:
-        return float(self.point.dual_residual @ step.x - self.point.primal_residual @ step.z)
+        return float(self.point.dual_residual.dot(step.x) - self.point.primal_residual.dot(step.z))
 
     def _direction(self, reduction: float, c: Array, c_kappa: float) -> _Direction:
-        point, step = self.point, self.solve(reduction, c).step
-        excess = self._gap_change(step) - float(self.partner @ c) - c_kappa + reduction * self.total
-        tau = excess / self.tau_pivot
-        rest = step.plus(self.per_tau.step, tau)
-        return _Direction(rest, tau, rest.s + tau * point.s, rest.z + tau * point.z, -c_kappa - tau * point.kappa)
+        point, per_tau = self.point, self.per_tau
+        step = self.solve(reduction, c, refine=per_tau.error > TRUSTED or per_tau.refinements > 0).step
+        excess = self._gap_change(step) - float(self.partner.dot(c)) - c_kappa + reduction * self.total
+        tau, ds, dz = excess / self.tau_pivot, np.empty(len(c)), np.empty(len(c))
+        _move_with_tau(*step, *per_tau.step, point.s, point.z, tau, ds, dz)
+        return _Direction(step, tau, ds, dz, -c_kappa - tau * point.kappa)
 
     def longest(self, ds: Array, dz: Array, limit: float) -> float:
         for scaling, rows in self.newton.scalings:
             limit = scaling.step(ds[rows], dz[rows], limit) if limit else 0.0
         return limit
 
-    def _length(self, direction: _Direction, fraction: float) -> float:
-        """This fraction of the way to the boundary, but no more than a full step."""
-        limit = 1 / max(fraction, -direction.tau, -direction.kappa / self.point.kappa)
-        return fraction * self.longest(direction.s, direction.z, limit)
+    def _lengths(self, direction: _Direction, fraction: float) -> tuple[float, float]:
+        """This fraction of the way to the boundary, but no more than a full step: for x and s, and for z."""
+        point, problem = self.point, self.point.problem
+        least = max(fraction, -direction.tau, -direction.kappa / point.kappa)
+        if problem.curved or problem.is_quadratic:
+            return (fraction * self.longest(direction.s, direction.z, 1 / least),) * 2
+        first = problem.equalities
+        primal, dual = (approach(*pair, first, least) for pair in ((point.s, direction.s), (point.z, direction.z)))
+        return fraction / primal, fraction / dual
 
     def advance(self, recentrings: int) -> Iterate:
         """A step of Mehrotra (1992), lengthened by at most this many correctors of Gondzio (1996)."""
         point, scalings = self.point, self.newton.scalings
         predictor = self._direction(1.0, self.own, point.kappa)
-        reach = self._length(predictor, 1.0)
+        reach = sqrt(prod(self._lengths(predictor, 1.0)))
         centring, caution = (1 - reach) ** 3, CURVED_CAUTION if point.problem.curved else LINEAR_CAUTION
         fraction = LONGEST_FRACTION - caution * (1 - reach)
         # The curvature along a predictor that is soon blocked is mostly beyond the step.
@@ -130,17 +139,48 @@ class Stepper:
             c[rows] = scaling.corrector(target, damping * predictor.s[rows], predictor.z[rows])
         c_kappa = point.kappa + damping * predictor.tau * predictor.kappa - target
         direction = self._direction(1 - centring, c, c_kappa)
-        length = self._length(direction, fraction)
+        lengths = self._lengths(direction, fraction)
         for _ in range(recentrings):
-            if length > LONG_STEP:
+            if min(lengths) > LONG_STEP:
                 break
-            trial = min(1.0, 1.5 * length + 0.1)
+            primal, dual = (min(1.0, 1.5 * length + 0.3) for length in lengths)
             for scaling, rows in scalings:
-                c[rows] += scaling.recentring(target, trial * direction.s[rows], trial * direction.z[rows])
+                c[rows] += scaling.recentring(target, primal * direction.s[rows], dual * direction.z[rows])
             candidate = self._direction(1 - centring, c, c_kappa)
-            if (longer := self._length(candidate, fraction)) < 1.01 * length:
+            if prod(longer := self._lengths(candidate, fraction)) < 1.02 * prod(lengths):
                 break
-            direction, length = candidate, longer
-        tau = 1 + length * direction.tau
-        x, s, z = Step(point.x, point.s, point.z).plus(direction.rest, length / tau)
-        return Iterate(point.problem, x, s, z, (point.kappa + length * direction.kappa) / tau, length)
+            direction, lengths = candidate, longer
+        return self._moved(direction, *lengths)
+
+    def _moved(self, direction: _Direction, primal: float, dual: float) -> Iterate:
+        """After unequal lengths each side is divided by its own τ (Xu, Hung and Ye, 1996)."""
+        point, rest = self.point, direction.rest
+        primal_tau, dual_tau = 1 + primal * direction.tau, 1 + dual * direction.tau
+        length, tau = (primal, primal_tau) if primal_tau < dual_tau else (dual, dual_tau)
+        x, s = point.x + primal / primal_tau * rest.x, point.s + primal / primal_tau * rest.s
+        z, kappa = point.z + dual / dual_tau * rest.z, (point.kappa + length * direction.kappa) / tau
+        return Iterate(point.problem, x, s, z, kappa, min(primal, dual))
+
+
+@kernel(lean=True, fastmath={"contract"})
+def _move_with_tau(
+    dx: Array,
+    ds: Array,
+    dz: Array,
+    x_rate: Array,
+    s_rate: Array,
+    z_rate: Array,
+    s: Array,
+    z: Array,
+    tau: float,
+    full_ds: Array,
+    full_dz: Array,
+) -> None:
+    for i in range(len(dx)):
+        dx[i] += tau * x_rate[i]
+    for i in range(len(s)):
+        ds[i] += tau * s_rate[i]
+        full_ds[i] = ds[i] + tau * s[i]
+    for i in range(len(z)):
+        dz[i] += tau * z_rate[i]
+        full_dz[i] = dz[i] + tau * z[i]

@@ -13,6 +13,8 @@ from .cones import SecondOrderCones
 from .standard import Conic, Point
 
 RUIZ_PASSES = 2
+ROUNDED_ZERO = 1e-12
+"""Units cannot tell 1e-16 beside 1 from 1 beside 1e16. The first is noise and the second no bound, so both favour 1."""
 
 
 class Equilibration:
@@ -23,8 +25,9 @@ class Equilibration:
     """
 
     def __init__(self, original: Conic, trusts_bounds: bool) -> None:
-        pushing = original.pushing
-        anchors = original.b if trusts_bounds or not pushing.any() else pushing
+        is_datum = trusts_bounds | (np.abs(original.b) > ROUNDED_ZERO * min(1.0, np.abs(original.b).max(initial=0.0)))
+        pushing = original.pushing * is_datum
+        anchors = original.b * is_datum if trusts_bounds or not pushing.any() else pushing
         matrix, hessian, diagonal = original.A, original.P, original.P.diagonal()
         self.columns, row_sizes, objective_size = balance(matrix, anchors, original.q, diagonal, _freedom(original))
         self.rows, row_of = 1 / row_sizes, _rows_of(matrix)

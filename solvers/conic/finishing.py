@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Mask
 from .cones import ExponentialCones
 from .embedding import INEXACTNESS, ROUNDING, Iterate, Stepper
-from .kkt import Step
+from .kkt import Newton, Step
 from .standard import Point
 
 DUST = 1e-4
 
 
-def _feasible(stepper: Stepper, point: Iterate, c: Array) -> Step:
+def feasible(newton: Newton, point: Iterate, c: Array) -> Step:
     """The point after a step that removes both residuals. It may lie just outside the cones."""
-    newton, f, g = stepper.newton, -point.dual_residual, -point.primal_residual
+    f, g = -point.dual_residual, -point.primal_residual
     tolerances = (
         INEXACTNESS * point.dual_error + ROUNDING * point.z_size,
         INEXACTNESS * point.primal_error + ROUNDING * point.x_size,
@@ -23,17 +23,21 @@ def _feasible(stepper: Stepper, point: Iterate, c: Array) -> Step:
 
 def projected(stepper: Stepper, point: Iterate) -> Point:
     """The point without its residuals, which the embedding lets fall only as fast as the gap."""
-    return Point(*_feasible(stepper, point, np.zeros(len(point.s))))
+    return Point(*feasible(stepper.newton, point, np.zeros(len(point.s))))
+
+
+def active_rows(earlier: Iterate, point: Iterate) -> Mask:
+    """The inequalities whose s vanishes. It has just fallen faster than z, whatever their units (Tapia's indicator)."""
+    rows = slice(point.problem.equalities, point.problem.linear_rows)
+    return point.s[rows] * earlier.z[rows] < point.z[rows] * earlier.s[rows]
 
 
 def purified(stepper: Stepper, point: Iterate) -> Point:
     """The point on the face that it approaches: in each inequality, the smaller of s and z becomes zero."""
     rows, c = slice(point.problem.equalities, point.problem.linear_rows), np.zeros(len(point.s))
-    earlier = stepper.point
-    # The one that vanishes has just fallen faster, whatever their units (Tapia's indicator).
-    is_active = point.s[rows] * earlier.z[rows] < point.z[rows] * earlier.s[rows]
+    earlier, is_active = stepper.point, active_rows(stepper.point, point)
     c[rows] = np.where(is_active, point.s[rows], point.z[rows] * earlier.s[rows] / earlier.z[rows])
-    x, s, z = _feasible(stepper, point, c)
+    x, s, z = feasible(stepper.newton, point, c)
     s[rows][is_active] = z[rows][~is_active] = 0
     return Point(x, s, z)
 
@@ -65,5 +69,5 @@ def interior(stepper: Stepper, dual: bool) -> Point | None:
     tangent = stepper.solve(0.0, -stepper.own).step
     length = longest(tangent, max(1.0, 1 / point.mu)) / 3
     start = Step(point.x, point.s, point.z)
-    end = _feasible(stepper, Iterate(point.problem, *start.plus(tangent, length), 0.0, 0.0), zeros)
+    end = feasible(stepper.newton, Iterate(point.problem, *start.plus(tangent, length), 0.0, 0.0), zeros)
     return Point(*end) if longest(end.plus(start, -1.0), 1.5) == 1.5 else None

@@ -2,7 +2,7 @@
 
     P Δx + A'Δz = f        A Δx + Δs = g        Δs + H Δz = -c
 
-The matrix [P, A'; A, -H] is regularised and factored, with the rows of condensed cones eliminated first.
+The matrix [P, A'; A, -H] is regularised and factored, with bounds and condensed cones eliminated first.
 Refinement then works on the equations as they stand, so the regularisation does not bias the step.
 """
 
@@ -14,9 +14,11 @@ import numpy as np
 from ..arrays import Array
 from ..sparse_ldl import Factor, analyse
 from . import pivoted, pivots
+from .bounds import Bounds
 from .cones import Scaling, SemidefiniteCones
+from .products import largest
 from .schur import SchurComplement
-from .standard import Conic
+from .standard import Conic, entries_of
 
 MOST_REFINEMENTS = 10
 
@@ -50,41 +52,37 @@ class Solved(NamedTuple):
     refinements: int
 
 
-def largest(v: Array) -> float:
-    return float(np.maximum.reduce(np.abs(v), initial=0.0))
-
-
 class Kkt:
     """What stays the same from one iteration to the next."""
 
     def __init__(self, problem: Conic) -> None:
         self.problem, self.size, self.kept = problem, len(problem.q), problem.kept_rows
         self.condensed_matrix = problem.A[self.kept :] if self.kept < len(problem.b) else None
-        kept_matrix = problem.A if self.condensed_matrix is None else problem.A[: self.kept]
-        hessian, coupling = problem.P.tocoo(), kept_matrix.tocoo()
-        upper, order = hessian.row <= hessian.col, self.size + self.kept
-        rows = [np.arange(order), hessian.row[upper], coupling.row + self.size]
-        columns = [np.arange(order), hessian.col[upper], coupling.col]
-        signs = [np.ones(self.size), -np.ones(self.kept)]
-        self.data = np.concatenate([hessian.data[upper], coupling.data])
+        self.bounds = Bounds(problem)
+        (left, right, curvatures), coupling = entries_of(problem.P), entries_of(problem.A, self.bounds.general)
+        upper, order = left <= right, self.size + len(self.bounds.general)
+        rows = [np.arange(order), left[upper], coupling.rows + self.size]
+        columns = [np.arange(order), right[upper], coupling.columns]
+        signs, pivoting = [np.ones(self.size), -np.ones(order - self.size)], order
+        self.data = np.concatenate([curvatures[upper], coupling.values])
         self.complements = []
-        for cones, span in problem.batches:
+        for cones, span in problem.batches[problem.linear_batches :]:
             if isinstance(cones, SemidefiniteCones):
                 self.complements.append(SchurComplement(cones, problem.A[span]))
                 continue
-            pattern = cones.pattern()
+            pattern, first = cones.pattern(), self.size + span.start - self.bounds.count
             for coordinates, local in ((rows, pattern.rows), (columns, pattern.columns)):
-                coordinates.append(local + np.where(local < cones.size, self.size + span.start, order - cones.size))
+                coordinates.append(local + np.where(local < cones.size, first, order - cones.size))
             signs.append(pattern.extra_signs)
             order += len(pattern.extra_signs)
-        self.signs, turns = np.concatenate(signs), pivots.levels(problem, coupling, order)
+        self.signs, turns = np.concatenate(signs), pivots.levels(problem, self.bounds, coupling, order)
         self.can_be_dense = pivoted.is_affordable(order, self.size, len(problem.b) - self.kept)
         self.coordinates = (rows, columns) if self.can_be_dense else ([], [])
         all_rows = np.concatenate([*rows, *(complement.rows for complement in self.complements)])
         all_columns = np.concatenate([*columns, *(complement.columns for complement in self.complements)])
         self.analysis = analyse(order, all_rows, all_columns, turns)
-        self.fragile = pivots.fragile(coupling, turns, self.analysis.order)[: self.size + self.kept]
-        self.regularised = turns[: self.size + self.kept] != pivots.BOUND
+        self.fragile = pivots.fragile(self.size, coupling, turns, self.analysis.order)[:pivoting]
+        self.regularised = turns[:pivoting] != pivots.BOUND
 
     def scalings(self, s: Array, z: Array) -> Scalings:
         return [(cones.scaling(s[rows], z[rows]), rows) for cones, rows in self.problem.batches]
@@ -94,8 +92,10 @@ class Kkt:
         diagonal = np.where(self.fragile, method.fragile, method.other * self.regularised)
         diagonal[: self.size] *= balance
         diagonal[self.size :] /= -balance
-        split = len(scalings) - len(self.complements)
-        values = [diagonal, self.data, *(scaling.entries() for scaling, _ in scalings[:split])]
+        first, split = self.problem.linear_batches, len(scalings) - len(self.complements)
+        ratios = -np.concatenate([np.zeros(0), *(scaling.entries() for scaling, _ in scalings[:first])])
+        weights = self.bounds.add_diagonal(ratios, diagonal)
+        values = [diagonal, self.data, *(scaling.entries() for scaling, _ in scalings[first:split])]
         condensed = [(each, scaling) for each, (scaling, _) in zip(self.complements, scalings[split:], strict=True)]
         factor: Factor | pivoted.PivotedFactor
         if method.dense:
@@ -105,7 +105,7 @@ class Kkt:
         else:
             values += [complement.entries(scaling, precise) for complement, scaling in condensed]
             factor = self.analysis.factor(np.concatenate(values), self.signs, deadline, method.relative)
-        return Newton(self, scalings, factor, precise)
+        return Newton(self, scalings, factor, precise, ratios, weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,67 +114,73 @@ class Newton:
     scalings: Scalings
     factor: Factor | pivoted.PivotedFactor
     precise: bool
+    ratios: Array
+    """H on the linear rows."""
+    weights: Array
+    """1 / H on the bounds."""
 
     def _apply(self, scaling: Scaling, v: Array) -> Array:
         return scaling.apply(v) if self.precise else scaling.quick_apply(v)
 
     def condense(self, g: Array) -> Array:
         """H⁻¹g on the condensed rows, which `solve` needs. It is costly, and one g serves several solves."""
+        if self.kkt.condensed_matrix is None:
+            return g[:0]
         parts = [self._apply(scaling, g[rows]) for scaling, rows in self.scalings if rows.start >= self.kkt.kept]
-        return np.concatenate(parts) if parts else g[:0]
+        return np.concatenate(parts)
 
-    def solve(self, f: Array, g: Array, c: Array, condensed_g: Array, tolerances: tuple[float, float]) -> Solved:
-        """Refines by generalised conjugate residuals (Eisenstat, Elman and Schultz, 1983)."""
-        size, kept, step = self.kkt.size, self.kkt.kept, self._approximate(f, g, c, condensed_g)
-        wanted = np.concatenate([f / tolerances[0], g[:kept] / tolerances[1]])
-        residual = wanted - self._image(step, tolerances)
+    def solve(
+        self, f: Array, g: Array, c: Array, condensed_g: Array, tolerances: tuple[float, float], refine: bool = True
+    ) -> Solved:
+        """Without `refine`, the step is not even checked."""
+        step = self._approximate(f, g, c, condensed_g)
+        if not refine:
+            return Solved(step, 0.0, 0)
+        residual = self._residual(step, f, g, tolerances)
+        if (error := largest(residual)) <= 1:
+            return Solved(step, error, 0)
+        step, residual, count = self._refined(step, residual, tolerances)
+        error = largest(self._residual(step, f, g, tolerances) if count > 1 else residual)
+        return Solved(step, error if error < np.inf else np.inf, count)
+
+    def _refined(self, step: Step, residual: Array, tolerances: tuple[float, float]) -> tuple[Step, Array, int]:
+        """By generalised conjugate residuals (Eisenstat, Elman and Schultz, 1983)."""
+        size, kept, zeros = self.kkt.size, self.kkt.kept, np.zeros(len(step.s))
         earlier: list[tuple[Step, Array]] = []
         squares = [residual @ residual]
-        while (error := largest(residual)) > 1 and len(earlier) < MOST_REFINEMENTS:
+        while largest(residual) > 1 and len(earlier) < MOST_REFINEMENTS:
             if len(squares) > 2 and squares[-1] > squares[-3] / 4:
                 break
-            zeros, missed = np.zeros((2, len(g)))
-            missed[:kept] = residual[size:] * tolerances[1]
-            change = self._approximate(residual[:size] * tolerances[0], missed, zeros, zeros[kept:])
-            image = self._image(change, tolerances)
+            excess = zeros.copy()
+            excess[:kept] = residual[size:] * tolerances[1]
+            change = self._approximate(residual[:size] * tolerances[0], excess, zeros, zeros[kept:])
+            image = self._residual(change, np.zeros(size), zeros, tolerances)
             for old_change, old_image in earlier:
                 overlap = float(image @ old_image / (old_image @ old_image))
                 change, image = change.plus(old_change, -overlap), image - overlap * old_image
             length = float(residual @ image / (image @ image))
             if not np.isfinite(length):
                 break
-            step, residual = step.plus(change, length), residual - length * image
+            step, residual = step.plus(change, -length), residual - length * image
             earlier.append((change, image))
             squares.append(residual @ residual)
-        if len(earlier) > 1:
-            error = largest(wanted - self._image(step, tolerances))
-        return Solved(step, error if error < np.inf else np.inf, len(earlier))
+        return step, residual, len(earlier)
 
-    def _image(self, step: Step, tolerances: tuple[float, float]) -> Array:
-        """The left sides of the first two equations, but for the condensed rows, which hold by construction."""
-        kkt, problem = self.kkt, self.kkt.problem
-        image = problem.products(step.x, step.z)[: kkt.size + kkt.kept]
-        dual, primal = image[: kkt.size], image[kkt.size :]
-        if problem.is_quadratic:
-            dual += problem.P @ step.x
-        primal += step.s[: kkt.kept]
-        dual /= tolerances[0]
-        primal /= tolerances[1]
-        return image
+    def _residual(self, step: Step, f: Array, g: Array, tolerances: tuple[float, float]) -> Array:
+        """Of the first two equations, in tolerances, but for the condensed rows, which hold by construction."""
+        dual, primal, _ = self.kkt.problem.products(*step, -f, g)
+        return np.concatenate([dual * (1 / tolerances[0]), primal[: self.kkt.kept] * (1 / tolerances[1])])
 
     def _approximate(self, f: Array, g: Array, c: Array, condensed_g: Array) -> Step:
         """The regularised solution, which satisfies the third equation exactly."""
-        kkt, size, kept = self.kkt, self.kkt.size, self.kkt.kept
-        right_side, ds, dz = np.zeros(len(kkt.signs)), np.empty(len(g)), np.empty(len(g))
-        right_side[:size], right_side[size : size + kept] = f, g[:kept] + c[:kept]
+        kkt, kept = self.kkt, self.kkt.kept
         if kkt.condensed_matrix is not None:
-            dz[:kept], dz[kept:] = 0, c[kept:] + condensed_g
-            right_side[:size] += kkt.problem.transposed @ dz
-        solution = self.factor.solve(right_side)
-        dx, dz[:kept] = solution[:size], solution[size : size + kept]
+            f = f + kkt.problem.transposed @ np.concatenate([np.zeros(kept), c[kept:] + condensed_g])
+        solution = self.factor.solve(kkt.bounds.reduce(self.weights, f, g, c, len(kkt.signs)))
+        dx, (ds, dz) = solution[: kkt.size], kkt.bounds.expand(self.weights, self.ratios, solution, g, c)
         if kkt.condensed_matrix is not None:
             ds[kept:] = g[kept:] - kkt.condensed_matrix @ dx
-        for scaling, rows in self.scalings:
+        for scaling, rows in self.scalings[kkt.problem.linear_batches :]:
             known, unknown = (dz, ds) if rows.start < kept else (ds, dz)
             unknown[rows] = -c[rows] - self._apply(scaling, known[rows])
         return Step(dx, ds, dz)

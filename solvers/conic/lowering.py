@@ -12,10 +12,10 @@ import scipy.sparse as sp
 from ..affine import Affine
 from ..arrays import Array, Indices, Matrix, scale_rows, spread
 from ..composite import Composite, Dual, Term
-from ..functions import Exponential, Function, Piecewise, Power, Quadratic, SecondOrder, Semidefinite
+from ..functions import Function, Piecewise, Quadratic, Triples
 from ..maps import assemble
 from ..sparse_ldl import require_memory
-from .cones import Cones, ExponentialCones, PowerCones, SecondOrderCones, SemidefiniteCones
+from .batching import EQUALITIES, INEQUALITIES, Kind, batch_of, kind_of
 from .standard import Conic, Point
 
 GRAM_GROWTH = 4
@@ -114,26 +114,6 @@ def _widened(matrix: Matrix, width: int, shift: int = 0, square: bool = False) -
     return sp.csr_array((matrix.data, matrix.indices + shift, starts), shape=(len(starts) - 1, width))
 
 
-def _kind(cone: Function) -> tuple[int, int]:
-    """A key that is equal within a batch, and sorts batches as the standard form has them."""
-    if isinstance(cone, Piecewise):
-        return (0 if cone.is_equality else 1), 0
-    if isinstance(cone, Semidefinite):
-        return 5, cone.order
-    return 2 + (SecondOrder, Exponential, Power).index(type(cone)), 0
-
-
-def _batch(cones: list[Function]) -> Cones:
-    if second_order := [cone for cone in cones if isinstance(cone, SecondOrder)]:
-        rotated = np.concatenate([np.full(len(cone.sizes), cone.rotated) for cone in second_order])
-        return SecondOrderCones(np.concatenate([cone.sizes for cone in second_order]), rotated)
-    if power := [cone.alphas for cone in cones if isinstance(cone, Power)]:
-        return PowerCones(np.concatenate(power))
-    if isinstance(cones[0], Semidefinite):
-        return SemidefiniteCones(cones[0].order, len(cones))
-    return ExponentialCones(sum(cone.size for cone in cones) // 3)
-
-
 class Lowering:
     def __init__(self, composite: Composite) -> None:
         require_memory(100.0 * sum(term.map.nnz for term in composite.terms), "the conic form")
@@ -141,12 +121,12 @@ class Lowering:
         for term in composite.terms:
             self.graphs.append(_Graph(term, size))
             size += self.graphs[-1].added
-        kinds: dict[tuple[int, int], list[_Requirement]] = {(0, 0): [], (1, 0): []}
+        kinds: dict[Kind, list[_Requirement]] = {EQUALITIES: [], INEQUALITIES: []}
         for requirement in (each for graph in self.graphs for each in graph.requirements if each.cone.size):
-            kinds.setdefault(_kind(requirement.cone), []).append(requirement)
+            kinds.setdefault(kind_of(requirement.cone), []).append(requirement)
         groups = [kinds[kind] for kind in sorted(kinds)]
         equalities, inequalities = (sum(each.cone.size for each in group) for group in groups[:2])
-        curved = tuple(_batch([each.cone for each in group]) for group in groups[2:])
+        curved = tuple(batch_of(*(each.cone for each in group)) for group in groups[2:])
         self.problem = Conic(*self._objective(size), *_stack(groups, size), equalities, inequalities, curved)
 
     def _objective(self, size: int) -> tuple[Matrix, Array]:
@@ -179,7 +159,7 @@ def _stack(groups: list[list[_Requirement]], size: int) -> tuple[Matrix, Array]:
     for group in filter(None, groups):
         ends = np.cumsum([each.cone.size for each in group])
         rows = np.arange(first, first + ends[-1])
-        if isinstance(group[0].cone, Exponential | Power):
+        if isinstance(group[0].cone, Triples):
             rows = rows.reshape(3, -1).T.ravel()
         for each, end in zip(group, ends, strict=True):
             each.rows = rows[end - each.cone.size : end]

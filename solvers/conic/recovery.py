@@ -1,7 +1,7 @@
 """Chooses how each Newton matrix is factored, and changes the choice when refinement fails."""
 
 from .embedding import Iterate, Stepper
-from .kkt import Kkt, Method, Scalings
+from .kkt import Kkt, Method, Newton, Scalings
 
 USUAL = Method(1e-9, 1e-13, 1e-15)
 CAUTIOUS = Method(1e-7, 1e-9, 1e-14)
@@ -29,12 +29,12 @@ class Factoriser:
 
     def stepper(self, point: Iterate) -> Stepper:
         scalings = self.kkt.scalings(point.s, point.z)
-        best = self._attempt(point, scalings, self.methods[0])
+        best = Stepper(self.newton(point, scalings), point)
         self.precise |= best.per_tau.refinements > 0
         if best.per_tau.error <= FAILURE or not self.searches:
             return best
         for method in self.methods[1:]:
-            other = self._attempt(point, scalings, method)
+            other = Stepper(self.newton(point, scalings, method), point)
             if other.per_tau.error < best.per_tau.error / 2:
                 best = other
                 self.methods = [method, *(each for each in self.methods if each is not method)]
@@ -45,9 +45,9 @@ class Factoriser:
             self.methods.append(PIVOTED)
         return best
 
-    def _attempt(self, point: Iterate, scalings: Scalings, method: Method) -> Stepper:
+    def newton(self, point: Iterate, scalings: Scalings, method: Method | None = None) -> Newton:
         balance = max(LEAST_SIZE, point.largest_z) / max(LEAST_SIZE, point.largest_x)
-        return Stepper(self.kkt.factor(scalings, method, balance, self.precise, self.deadline), point)
+        return self.kkt.factor(scalings, method or self.methods[0], balance, self.precise, self.deadline)
 
 
 def _recentrings(kkt: Kkt) -> int:

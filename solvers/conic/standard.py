@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Matrix
+from ..arrays import Array, Indices, Matrix
 from .cones import Cones, NonnegativeCones, ZeroCones
 from .products import Products
 
@@ -44,6 +44,10 @@ class Conic:
         return placed
 
     @cached_property
+    def linear_batches(self) -> int:
+        return bool(self.equalities) + bool(self.inequalities)
+
+    @cached_property
     def kept_rows(self) -> int:
         """The rows before those of the condensed cones, which come last."""
         return sum(cones.size for cones, _ in self.batches if not cones.condensed)
@@ -71,6 +75,10 @@ class Conic:
         return bool(self.P.nnz)
 
     @cached_property
+    def has_objective(self) -> bool:
+        return self.is_quadratic or bool(self.q.any())
+
+    @cached_property
     def degree(self) -> int:
         return sum(cones.degree for cones, _ in self.batches)
 
@@ -80,7 +88,7 @@ class Conic:
 
     @cached_property
     def products(self) -> Products:
-        return Products(self.A)
+        return Products(self.P, self.A)
 
 
 class Point(NamedTuple):
@@ -90,3 +98,21 @@ class Point(NamedTuple):
     s: Array
     z: Array
     tau: float = 1.0
+
+
+class Triplets(NamedTuple):
+    rows: Indices
+    columns: Indices
+    values: Array
+
+
+def entries_of(matrix: Matrix, rows: Indices | None = None) -> Triplets:
+    """Of a CSR matrix, or of some of its rows, which are then counted from zero."""
+    lengths = np.diff(matrix.indptr)
+    if rows is None:
+        return Triplets(np.repeat(np.arange(len(lengths)), lengths), matrix.indices.astype(np.intp), matrix.data)
+    chosen = np.zeros(len(lengths), bool)
+    chosen[rows] = True
+    inside = np.repeat(chosen, lengths)
+    places = np.repeat(np.arange(len(rows)), lengths[rows])
+    return Triplets(places, matrix.indices[inside].astype(np.intp), matrix.data[inside])

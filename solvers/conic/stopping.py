@@ -11,13 +11,14 @@ from ..control import Control
 from . import finishing
 from .certificates import certificates
 from .embedding import Iterate, Stepper
-from .kkt import largest
+from .face import FaceSearch
+from .products import largest
 from .standard import Point
 
 NEAR = 100.0
 """Residuals within this factor of the tolerance can be projected away."""
 ALMOST = 3.0
-"""The same for the gap of curved cones, since the judge divides it by other magnitudes."""
+"""The same for the gap, since the judge divides it by other magnitudes."""
 SHARP_CERTIFICATE = 1e-12
 USABLE_CERTIFICATE = 1e-9
 """Enough if the iteration can do no better."""
@@ -40,8 +41,10 @@ class Monitor:
         self.best: dict[Outcome, tuple[float, Point]] = {}
         """The least error for each claim, and its point. An error of CONVERGED above one is a cheap error plus one."""
         self.records: dict[str, float] = {}
+        self.on_face: bool | None = None
+        """Whether a search for the optimal face succeeded; None if there was none."""
 
-    def is_finished(self, point: Iterate, stepper: Stepper | None) -> bool:
+    def is_finished(self, point: Iterate, stepper: Stepper | None, faces: FaceSearch | None) -> bool:
         """Take note of the next iterate, which came from this stepper."""
         problem, tol = point.problem, self.control.tol
         magnitude = float(np.abs(problem.q) @ np.abs(point.x) + point.x @ point.curvature)
@@ -53,6 +56,12 @@ class Monitor:
         self.control.report(iteration=self.iterations, primal=primal, dual=dual, gap=gap, step=point.step_length)
         self._progress(primal=primal, dual=dual, gap=gap)
         self._note(Outcome.CONVERGED, 1 + max(primal, dual, gap), Point(point.x, point.s, point.z))
+        if faces and stepper:
+            exact = faces.solution(stepper.point, point, max(primal, dual, gap))
+            self.on_face = bool(exact and self.judge(exact).error <= tol) if faces.tries else None
+            if exact and self.on_face:
+                self._note(Outcome.CONVERGED, 0.0, exact)
+                return True
         for candidate in self._candidates(point, stepper, max(primal, dual), gap):
             accuracy = self.judge(candidate)
             self._progress(error=accuracy.error)
@@ -61,7 +70,8 @@ class Monitor:
                 # Go on while steps are good if the objective's terms cancel, or if a few of them dwarf the rest.
                 wanted = max(tol * min(1.0, USUAL_DOMINANCE / problem.dominance), min(tol, 10 * EPS))
                 share = min(1.0, 10 * abs(accuracy.objective) * self.objective_unit / max(1.0, magnitude))
-                if gap <= wanted * share or accuracy.gap <= wanted * max(share, 1e-4):
+                is_sharp = gap <= wanted * share or accuracy.gap <= wanted * max(share, 1e-4)
+                if is_sharp and not (faces and faces.is_under_way):
                     return True
                 break
         self.extra_iterations += self._error(Outcome.CONVERGED) == 0
@@ -85,16 +95,16 @@ class Monitor:
     def _candidates(self, point: Iterate, stepper: Stepper | None, residual: float, gap: float) -> Iterator[Point]:
         """The points that may pass, the most useful first."""
         problem, tol = point.problem, self.control.tol
-        if not (problem.is_quadratic or problem.q.any()):
+        if not problem.has_objective:
             if residual <= NEAR * tol:
                 yield Point(point.x, point.s, np.zeros(len(point.z)))
             return
         if stepper and residual <= NEAR * tol:
             if gap <= NEAR * tol and min(point.largest_x, point.largest_z) < finishing.DUST:
                 yield finishing.swept(stepper, point)
-            if problem.inequalities and gap <= tol * (ALMOST if problem.curved else NEAR):
-                yield finishing.purified(stepper, point)
             if gap <= ALMOST * tol:
+                if problem.inequalities:
+                    yield finishing.purified(stepper, point)
                 yield finishing.projected(stepper, point)
         if max(residual, gap) <= tol:
             yield Point(point.x, point.s, point.z)

@@ -14,19 +14,18 @@ from ..composite import Composite, Outcome, Solution, Term
 from ..control import Control
 from ..curvature import is_smooth
 from ..functions import (
-    Exponential,
     Function,
     GroupNorm,
     NegLogDet,
     Piecewise,
-    Power,
     SecondOrder,
+    Triples,
 )
 from ..tails import down_tails
 from ..thinning import thinned
 from ..units import RowUnits, Units, has_cusp, units_of, without_dust
 from .equations import Budget, Equations, OverBudgetError
-from .faces import Cusps, Determinant, Face, Groups, Kinks, Level, Sheet
+from .faces import PRIMAL_NOISE, Cusps, Determinant, Face, Groups, Kinks, Level, Sheet
 from .rims import Rims
 from .snap import snapped
 
@@ -38,12 +37,27 @@ NEAR = 1e-7
 """Where no face is confirmed, only arguments below this share of their size are snapped to zero."""
 SOLVED = 1e-12
 """The error, in the problem's units, up to which a face's equations count as solved."""
+SECOND_SEARCH = 2e-3
+"""Predicted seconds for a face that the method itself has looked for in vain."""
 
 
 def polish(problem: Composite, solution: Solution, control: Control) -> Solution | None:
     """A candidate for the judge, or None if there is nothing to sharpen."""
+    if solution.details.get("on_face"):
+        return _only_snapped(problem, solution)
     candidate = _on_face(problem, solution, control)
     return down_tails(problem, candidate or solution, control.tol) or candidate
+
+
+def _only_snapped(problem: Composite, solution: Solution) -> Solution | None:
+    """For a method that has solved the equations of the face itself."""
+    x, vanishing = solution.x, []
+    for term in problem.terms:
+        if _face_type(term.function) in (Kinks, Level):
+            noise = PRIMAL_NOISE * (term.map.abs_matvec(np.abs(x)) + np.abs(term.offset))
+            vanishing.append((term, np.abs(term.argument(x)) <= noise))
+    x = snapped(x, vanishing)
+    return None if np.array_equal(x, solution.x) else replace(solution, x=x)
 
 
 def _on_face(problem: Composite, solution: Solution, control: Control) -> Solution | None:
@@ -81,7 +95,7 @@ def _face_type(function: Function) -> type[Face] | None:
         return Sheet
     if isinstance(function, Piecewise):
         return Level if function.is_equality else Kinks
-    if isinstance(function, SecondOrder | Exponential | Power):
+    if isinstance(function, SecondOrder | Triples):
         return Rims
     if isinstance(function, NegLogDet) and function.order <= LARGEST_DETERMINANT:
         return Determinant
@@ -98,6 +112,8 @@ def _sharper(term: Term, rows: RowUnits, units: Units) -> RowUnits:
 
 def _budget(problem: Composite, solution: Solution) -> Budget:
     """A few factorisations after a method that made many, and otherwise about a hundred passes over the data."""
+    if "on_face" in solution.details:
+        return Budget(SECOND_SEARCH, 0)
     factored = "system" in solution.details
     return Budget(
         0.02 + 1e-7 * sum(term.map.nnz for term in problem.terms), solution.iterations // 4 * factored + factored

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from ..arrays import Array, Indices, Mask, Matrix, spread
 from ..composite import Term
-from ..functions import Exponential, Power, SecondOrder
+from ..functions import SecondOrder, Triples
 from ..gram import Hessian
 from ..units import RowUnits
 from .faces import DUAL_NOISE, PRIMAL_NOISE, Face
@@ -36,9 +36,9 @@ class Rims(Face):
     def __init__(self, term: Term, units: RowUnits, u: Array, z: Array) -> None:
         super().__init__(term, units, u, z)
         cone = self.cone = term.function
-        sizes = cone.sizes if isinstance(cone, SecondOrder) else np.full(self.size // 3, 3)
-        self.heads = heads = np.cumsum(sizes) - sizes
-        self.cone_of = np.repeat(np.arange(len(sizes)), sizes)
+        assert isinstance(cone, SecondOrder | Triples)
+        self.heads = heads = cone.heads
+        self.cone_of = np.repeat(np.arange(len(heads)), cone.sizes)
         relative = np.abs(u / units.argument)
         if not isinstance(cone, SecondOrder):
             self.denominator, self.linear = heads + 1, heads + 2
@@ -70,12 +70,8 @@ class Rims(Face):
         return np.zeros(self.size), 0.0
 
     def _profile(self, ratios: Array, cones: Indices) -> tuple[Array, Array, Array]:
-        if isinstance(self.cone, Power):
-            alphas = self.cone.alphas[cones]
-            value = -(ratios**alphas)
-            return value, alphas * value / ratios, alphas * (alphas - 1) * value / ratios**2
-        if isinstance(self.cone, Exponential):
-            return (np.exp(ratios),) * 3
+        if isinstance(self.cone, Triples):
+            return self.cone.profile(ratios, cones)
         return ratios**2 / 2, ratios, np.ones(len(ratios))
 
     def tangent(self, u: Array, chosen: Mask) -> Tangent:

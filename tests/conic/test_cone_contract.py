@@ -6,10 +6,11 @@ import scipy.sparse as sp
 
 from cvxlite.solvers import functions
 from cvxlite.solvers.conic import cones as batches
+from cvxlite.solvers.conic.batching import batch_of
 from cvxlite.solvers.conic.schur import SchurComplement
+from tests.cones.kinds import CONES
 
 SIZES = np.array([1, 2, 3, 5, 6, 11])
-ALPHAS = np.array([0.05, 0.3, 0.5, 0.9])
 
 
 def by_triple(v):
@@ -21,9 +22,10 @@ KINDS = {
     "second order": (batches.SecondOrderCones(SIZES, 0 * SIZES), functions.SecondOrder(SIZES), lambda v: [v]),
     "semidefinite": (batches.SemidefiniteCones(4, 3), functions.Semidefinite(4), lambda v: np.split(v, 3)),
     "large semidefinite": (batches.SemidefiniteCones(70, 1), functions.Semidefinite(70), lambda v: [v]),
-    "exponential": (batches.ExponentialCones(4), functions.Exponential(4), lambda v: [by_triple(v)]),
-    "power": (batches.PowerCones(ALPHAS), functions.Power(ALPHAS), lambda v: [by_triple(v)]),
 }
+for name, cone in CONES.items():
+    if isinstance(cone, functions.Blocks) and not isinstance(cone, functions.SecondOrder):
+        KINDS[name] = batch_of(cone), cone, lambda v, c=cone: [by_triple(v) if isinstance(c, functions.Triples) else v]
 
 
 class Case:
@@ -118,7 +120,7 @@ def test_the_freedom_to_scale_keeps_the_cones(case):
     assert case.holds(case.s * scale, case.z / scale)
 
 
-@pytest.mark.parametrize("kind", ["exponential", "power"])
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if isinstance(KINDS[kind][0], batches.TripleCones)])
 def test_the_derivatives_of_a_nonsymmetric_barrier_agree(kind):
     def hessian(z):
         factor = case.cones.hessian_factors(z)[0]

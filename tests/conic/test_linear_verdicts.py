@@ -9,7 +9,10 @@ from cvxlite.solvers.conic.products import Products
 def test_products_agree_with_scipy():
     rng = np.random.default_rng(0)
     matrix, x, z = sp.random_array((9, 5), density=0.3, rng=rng, format="csr"), rng.normal(size=5), rng.normal(size=9)
-    assert Products(matrix)(x, z) == pytest.approx(np.append(matrix.T @ z, matrix @ x))
+    hessian, q, (s, b) = (matrix.T @ matrix).tocsr(), rng.normal(size=5), rng.normal(size=(2, 9))
+    dual, primal, _ = Products(hessian, matrix)(x, s, z, q, b)
+    assert dual == pytest.approx(hessian @ x + matrix.T @ z + q)
+    assert primal == pytest.approx(matrix @ x + s - b)
 
 
 @pytest.mark.parametrize(("size", "ratio"), [(12, 10), (45, 1.8)])

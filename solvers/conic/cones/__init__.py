@@ -2,7 +2,7 @@
 
 from .base import Cones, Scaling
 from .linear import NonnegativeCones, ZeroCones
-from .nonsymmetric import ExponentialCones, PowerCones
+from .nonsymmetric import ExponentialCones, PowerCones, TripleCones
 from .second_order import SecondOrderCones
 from .semidefinite import SemidefiniteCones
 
@@ -14,5 +14,6 @@ __all__ = [
     "Scaling",
     "SecondOrderCones",
     "SemidefiniteCones",
+    "TripleCones",
     "ZeroCones",
 ]

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Array, Indices
+from ...compiled import kernel
 from .base import Cones, Pattern, Scaling
 
-CENTRAL_BAND = 10.0
+CENTRAL_BAND = 5.0
 """Products within this factor of their target need no recentring."""
 
 
@@ -76,11 +77,21 @@ class _NonnegativeScaling(Scaling):
         return self.s + (ds * dz - target) / self.z
 
     def step(self, ds: Array, dz: Array, limit: float) -> float:
-        return 1 / max(1 / limit, -(ds / self.s).min(), -(dz / self.z).min())
+        return 1 / approach(self.z, dz, 0, approach(self.s, ds, 0, 1 / limit))
 
     def recentring(self, target: float, ds: Array, dz: Array) -> Array:
         products = (self.s + ds) * (self.z + dz)
         return outside_band(products, target) / self.z
+
+
+@kernel(lean=True)
+def approach(u: Array, step: Array, first: int, least: float) -> float:
+    """The inverse of the longest step that keeps u[first:] nonnegative, or `least` if that is more."""
+    u, step = u[first:], step[first:]
+    for i in range(len(u)):
+        if -step[i] > least * u[i]:
+            least = -step[i] / u[i]
+    return least
 
 
 def outside_band(products: Array, target: float) -> Array:

@@ -47,7 +47,7 @@ def _factors(block: tuple[Array, Array, Array], last_row: Array, axes: list[int]
     return factor, inverse
 
 
-class _Triples(Cones, ABC):
+class TripleCones(Cones, ABC):
     def __init__(self, count: int) -> None:
         self.count, self.size, self.degree = count, 3 * count, 3 * count
 
@@ -102,7 +102,7 @@ def _orthogonal(v: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class _Scaling(Scaling):
-    cones: _Triples
+    cones: TripleCones
     s: Array
     z: Array
     roots: Array
@@ -145,7 +145,7 @@ def _log_third(value: Array, gradient: Array, along: tuple[Array, Array], bent: 
     return (gradient * (mixed / value - 2 * u_rate * v_rate) + bent[0] * v_rate + bent[1] * u_rate - third) / value
 
 
-class ExponentialCones(_Triples):
+class ExponentialCones(TripleCones):
     """s1 exp(s0 / s1) ≤ s2. With ψ = z1 - z0 - z0 log(-z2 / z0), f = -log ψ - log(-z0) - log z2."""
 
     def centre(self) -> Array:
@@ -194,7 +194,7 @@ class ExponentialCones(_Triples):
         return total
 
 
-class PowerCones(_Triples):
+class PowerCones(TripleCones):
     """s0^α s1^β ≥ |s2| with β = 1 - α. With φ = (z0 / α)^α (z1 / β)^β, f = -log(φ² - z2²) - β log z0 - α log z1."""
 
     def __init__(self, alphas: Array) -> None:
