@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
-import qdldl
 import scipy.sparse as sp
 from scipy.linalg import cho_factor, cho_solve
 
@@ -16,6 +15,7 @@ from ..arrays import Array, Entries, Matrix, dense, scale_rows, spread
 from ..composite import Composite, Term
 from ..entrywise import entries_read, gradient_of, is_entrywise, is_quadratic, is_ridge, separable_quadratic
 from ..functions import Piecewise, Quadratic
+from ..sparse_ldl import analyse
 
 Weights = Mapping[Term, Entries]
 """The diagonal W_k of each split term."""
@@ -193,4 +193,5 @@ def _factor(matrix: Matrix) -> Callable[[Array], Array]:
     raised = matrix + sp.diags_array(np.where(diagonal > 0, REGULARISATION * diagonal, 1.0))
     if isinstance(raised, np.ndarray) or 4 * raised.nnz > len(diagonal) ** 2:
         return partial(cho_solve, cho_factor(dense(raised), check_finite=False), check_finite=False)
-    return qdldl.Solver(sp.csc_matrix(raised)).solve
+    upper = sp.triu(raised, format="coo")
+    return analyse(len(diagonal), upper.row, upper.col).factor(upper.data).solve
