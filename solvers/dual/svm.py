@@ -55,6 +55,7 @@ class _Run:
         self.dual, self.control, self.iterate = dual, control, dual.first_iterate(start)
         self.size = len(self.iterate.z)
         self.row_work = dual.matrix.size / dual.matrix.shape[0]
+        self.has_exact_rows = any(map(_has_exact_rows, dual.machine.losses))
         self.epochs = self.newton_steps = 0
 
     def solve(self) -> Solution:
@@ -81,7 +82,8 @@ class _Run:
                 return self._solution(Outcome.LIMIT, self.iterate)
             chosen = self._working_set(arguments, 1)
             # Sweeps that have not yet dented the gap are a poor investment.
-            if self._exact_work(chosen) <= spent * (IMPATIENCE if gap > UNDENTED_GAP else 1):
+            is_affordable = self._exact_work(chosen) <= spent * (IMPATIENCE if gap > UNDENTED_GAP else 1)
+            if is_affordable and (gap > EPS or failures or self.has_exact_rows):
                 if self.dual.is_kernel and (solution := self._pivoted()):
                     return solution
                 exact = self._finish(arguments, chosen)
@@ -90,7 +92,7 @@ class _Run:
                 failures, spent = failures + 1, 0.0
             if gap <= MARGIN * self.control.tol:
                 # A polish would face the very system that has been too dear here, and has nothing to make exact.
-                is_final = not failures and not any(map(_has_exact_rows, self.dual.machine.losses))
+                is_final = not (failures or self.has_exact_rows)
                 if solution := self._accepted(self.iterate, gap, exact=is_final):
                     return solution
         return self._solution(Outcome.LIMIT if self.control.expired else Outcome.STALLED, self.iterate)
@@ -165,7 +167,11 @@ class _Run:
     def _accepted(self, iterate: Iterate, error: float, exact: bool) -> Solution | None:
         """The solution, if it is accurate. A clear case spares the shared measure its passes over the data."""
         solution, tol = self._solution(Outcome.CONVERGED, iterate, exact), self.control.tol
-        if error > CLEAR_MARGIN * tol or any(term.function.has_boundary for term in self.dual.machine.losses):
+        # Without free columns or a centre, the measure's gap is this one, over at least half the scale.
+        is_plain = not (self.dual.is_kernel or len(iterate.free) or self.dual.origin.any())
+        if error > (MARGIN if is_plain else CLEAR_MARGIN) * tol or any(
+            term.function.has_boundary for term in self.dual.machine.losses
+        ):
             error = measure(self.dual.machine.problem, solution.x, solution.z, tol).error
         self.control.report(epoch=self.epochs, gap=error)
         return solution if error <= tol else None

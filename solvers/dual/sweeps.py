@@ -113,7 +113,7 @@ def _epochs(
                 kept += 1
                 if pressing or slope == 0:
                     continue
-                target = min(max(z[k] + relaxation * slope / curvature, lower[k]), upper[k])
+                target = min(max(z[k] + slope * (relaxation / curvature), lower[k]), upper[k])
                 if not np.isfinite(target):
                     continue
                 change = target - z[k]

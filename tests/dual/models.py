@@ -15,6 +15,12 @@ LOSSES = (
 )
 
 
+def solve(text, **data):
+    result = cl.parse(text, **data).solve(backend="dual_cd", polish=False)
+    assert (result.backend, result.status) == ("dual_cd", "optimal")
+    return result
+
+
 def assert_agrees_with_barrier(backend, text, data):
     problem = cl.parse(text, **data)
     result, reference = problem.solve(backend=backend, polish=False), problem.solve(backend="barrier")

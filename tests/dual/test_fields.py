@@ -5,16 +5,10 @@ from sklearn.isotonic import isotonic_regression
 
 import cvxlite as cl
 from cvxlite.solvers.dual import cuts
-from tests.dual.models import assert_agrees_with_barrier, field, incidence
+from tests.dual.models import assert_agrees_with_barrier, field, incidence, solve
 
 POISSON = "var f[len(y)]\nminimize poisson_identity(f, y) + lam*tv(f)"
 IMAGE = "var f[rows(y), cols(y)]\nminimize squared(f, y) + lam*tv(f)"
-
-
-def solve(text, **data):
-    result = cl.parse(text, **data).solve(backend="dual_cd", polish=False)
-    assert (result.backend, result.status) == ("dual_cd", "optimal")
-    return result
 
 
 @pytest.mark.parametrize("seed", range(50))

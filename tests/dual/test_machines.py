@@ -4,15 +4,9 @@ import scipy.sparse as sp
 from sklearn.svm import SVC, SVR, LinearSVC
 
 import cvxlite as cl
-from tests.dual.models import assert_agrees_with_barrier, machine, observations, rbf
+from tests.dual.models import assert_agrees_with_barrier, machine, observations, rbf, solve
 
 SVM = "var b0, b[cols(X)]\nminimize hinge(b0 + X*b, y) + lam*sum_squares(b)"
-
-
-def solve(text, **data):
-    result = cl.parse(text, **data).solve(backend="dual_cd", polish=False)
-    assert (result.backend, result.status) == ("dual_cd", "optimal")
-    return result
 
 
 @pytest.mark.parametrize("seed", range(50))
