@@ -14,9 +14,9 @@ from ..solvers.arrays import Array
 from ..solvers.composite import Dual
 from .convexity import convex_form, refutes_convexity
 from .existence import holds_coercivity, holds_existence
+from .existence.reading import Saved
 from .uniqueness import holds_strict_convexity, holds_uniqueness
 
-Saved = Mapping[str, Any]
 DEPENDENT_CLAIMS = ("exists", "unique", "coercive", "strictly_convex")
 STATUSES = ("optimal", "infeasible", "unbounded", "not_attained", "inaccurate", "limit")
 NEWEST_FORMAT = 1

@@ -12,7 +12,7 @@ from ...solvers.control import Control
 from ...solvers.curvature import is_equality
 from ...verifier.existence.attained import is_attained
 from ...verifier.existence.claims import is_seen_to_fall, sampled_values
-from ...verifier.existence.faces import MOST_DIRECTIONS, is_clearly_steep, level_set
+from ...verifier.existence.faces import MOST_DIRECTIONS, is_clearly_steep, level_set, moves_a_quadratic
 from ...verifier.existence.lifting import System, conic_form, recession_cone
 from ...verifier.existence.points import MOST_DELICATE, is_strictly_feasible
 from ...verifier.existence.rays import Ray
@@ -105,7 +105,7 @@ def _curve(
     """The evidence and the witness, if some point lies inside the curved cones."""
     probe = Probe.of(homogenised(conic), control)
     inside = next((x for x in points_of(probe) if is_strictly_feasible(conic, x)), None) if probe else None
-    if inside is None:
+    if inside is None or moves_a_quadratic(form.composite, directions):
         return None
     evidence = {"rule": "curve", "point": point, "inside": inside, "directions": directions}
     size = form.user_size

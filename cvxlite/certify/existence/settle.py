@@ -7,7 +7,7 @@ import numpy as np
 from ...certificate import Verdict
 from ...form.form import Form
 from ...solvers.arrays import Array
-from ...solvers.composite import Outcome, Solution
+from ...solvers.composite import Composite, Outcome, Solution
 from ...solvers.control import Control
 from ...solvers.functions import Cone
 from ...verifier.existence.attained import is_piecewise
@@ -22,17 +22,18 @@ from ...verifier.existence.lifting import (
     size_of,
 )
 from ...verifier.existence.linear import TooLargeError
-from ...verifier.existence.points import is_exactly_feasible
+from ...verifier.existence.points import is_exactly_feasible, offsets, problem_units
 from .attainment import Recession, from_solution, is_nearly_bounded
 from .confinement import confinement
 from .curves import by_facial_reduction
 from .escape import along_ray
 from .feasibility import given_point, settle_feasibility
 from .findings import Existence, attained, provisional, undecided
-from .sharpening import exact_point
+from .sharpening import MOST_LINEAR_ENTRIES, exact_point
 
 MOST_MAGNIFIED_ENTRIES = 1_000
-"""The nonzeros up to which a conflict or a ray that the tolerance hides is looked for."""
+"""The nonzeros up to which a conflict or a ray that the tolerance hides is looked for by every means."""
+RUN_OFF = 1e-8
 
 
 def existence_by_structure(form: Form) -> Existence | None:
@@ -53,9 +54,19 @@ def settle_existence(form: Form, solution: Solution, accurate: bool, control: Co
     """The solver's output is only a source of candidates. `accurate` says that (x, z) passed the judge."""
     try:
         with np.errstate(all="ignore"):
-            return _settle(form, solution, accurate, control)
+            existence = _settle(form, solution, accurate, control)
+            if accurate and existence.verdict.verdict == "unknown" and _has_run_off(form.composite, solution.x):
+                return replace(existence, status=None, is_suspect=True)
+            return existence
     except TooLargeError:
         return undecided("Whether a solution exists is undecided: the model is too large for the tests.")
+
+
+def _has_run_off(problem: Composite, x: Array) -> bool:
+    """Whether x is so far out that all the data fits within the usual tolerance of its terms."""
+    row_units, column_units = problem_units(problem)
+    data = np.abs(offsets(problem) * row_units).max(initial=0.0)
+    return bool(0 < data < RUN_OFF * np.abs(x / column_units).max())
 
 
 def _settle(form: Form, solution: Solution, accurate: bool, control: Control) -> Existence:
@@ -73,10 +84,12 @@ def _settle(form: Form, solution: Solution, accurate: bool, control: Control) ->
         if isinstance(exact, Existence):
             return exact
         point, is_exact = settled if exact is None else exact, exact is not None
-    evidence = from_solution(problem, solution)
+    evidence, recession = from_solution(problem, solution), Recession(problem, control)
     if evidence is None and accurate and not searches and is_nearly_bounded(problem, solution):
-        return provisional(solution.x)
-    recession = Recession(problem, control)
+        ray = recession.steepest_ray() if size_of(problem) <= MOST_LINEAR_ENTRIES else None
+        return (
+            along_ray(form, domain, point, ray, None, control) if ray and ray.is_unbounded else provisional(solution.x)
+        )
     existence = (
         attained(form, evidence, point, point) if evidence else _by_search(form, domain, point, solution, recession)
     )

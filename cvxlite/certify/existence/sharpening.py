@@ -1,6 +1,7 @@
 """From a point that is feasible to the tolerance, one that is feasible to rounding, or the conflict that it hid."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,10 +20,13 @@ from .findings import Existence
 from .polyhedral import Balanced, polyhedral_point
 
 PROJECTIONS = 4
+MOST_LINEAR_ENTRIES = 20_000
+"""The nonzeros up to which one linear program looks for a conflict or a ray that the tolerance hides."""
+FINE_TOLERANCE = 1e-14
 
 
 def exact_point(form: Form, domain: System, x: Array, searches: bool, control: Control) -> Array | Existence | None:
-    """Without `searches`, no conflict is looked for."""
+    """Without `searches`, a conflict is looked for only in a linear system of modest size."""
     problem = domain.composite
     if (found := _exact_near(domain, x)) is not None:
         return found
@@ -31,14 +35,14 @@ def exact_point(form: Form, domain: System, x: Array, searches: bool, control: C
         inside = solve_auxiliary(problem, control, interior=True)
         if inside.accuracy is not None and (found := _exact_near(domain, inside.solution.x)) is not None:
             return found
-    if not searches:
+    if not searches and not (is_polyhedral(problem) and size_of(problem) <= MOST_LINEAR_ENTRIES):
         return None
     if rows := Balanced.around(problem, x):
         if (step := polyhedral_point(domain, rows, control)) is None:
             return by_conflict(form, domain, rows, None, control, x)
         if (found := _exact_near(domain, x + step)) is not None:
             return found
-    if is_polyhedral(problem) or not (probe := Probe.of(homogenised(problem), control)):
+    if is_polyhedral(problem) or not (probe := Probe.of(homogenised(problem), replace(control, tol=FINE_TOLERANCE))):
         return None
     found = next((point for point in points_of(probe) if is_exactly_feasible(domain, point)), None)
     if found is not None:
@@ -54,7 +58,11 @@ def _candidates(domain: System, x: Array) -> Iterator[Array]:
     if np.isfinite(x).all():
         yield x
         yield from _projections(domain, x)
-        yield from cleaned(domain, x)
+        for clean in cleaned(domain, x):
+            yield clean
+            if not np.array_equal(clean, x):
+                yield from _projections(domain, clean)
+                x = clean
 
 
 def _projections(domain: System, x: Array) -> Iterator[Array]:

@@ -50,6 +50,8 @@ def _is_multiple(piece: Piece, span: slice, matrix: Array) -> bool:
     if piece.span != span or not piece.block.is_dense or piece.block.matrix.shape != matrix.shape:
         return False
     block = piece.block.matrix
+    if block is matrix:
+        return True
     return bool(block.trace() and np.allclose(block * matrix.trace(), matrix * block.trace(), 8 * EPS * len(matrix), 0))
 
 

@@ -12,7 +12,15 @@ from ...form.form import Form
 from ...solvers.arrays import Array, Mask
 from ...solvers.composite import Composite, Dual
 from .attained import hold_of, is_attained, is_confined, is_solved
-from .faces import MOST_DIRECTIONS, face, far_limit, is_clearly_steep, is_contradictory_on_face, level_set
+from .faces import (
+    MOST_DIRECTIONS,
+    face,
+    far_limit,
+    is_clearly_steep,
+    is_contradictory_on_face,
+    level_set,
+    moves_a_quadratic,
+)
 from .lifting import conic_form, feasible_set, is_on_open_edge, with_intercept
 from .linear import TooLargeError
 from .points import EXACT, SHARP, TOLERANCE, is_exactly_feasible, is_feasible, is_strictly_feasible, proves_infeasible
@@ -196,7 +204,8 @@ def _follows_curve(form: Form, evidence: Saved, status: str | None, result: Save
     if (conic := conic_form(form.composite)) is None:
         return False
     directions = [read_vector(direction, conic.size) for direction in evidence["directions"]]
-    if not is_strictly_feasible(conic, read_vector(evidence["inside"], conic.size)):
+    inside = read_vector(evidence["inside"], conic.size)
+    if not is_strictly_feasible(conic, inside) or moves_a_quadratic(form.composite, directions):
         return False
     if "level" not in evidence:
         limit = far_limit(conic, directions[:-1]) if len(directions) <= MOST_DIRECTIONS else None

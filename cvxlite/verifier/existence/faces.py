@@ -14,7 +14,7 @@ import numpy as np
 from ...solvers.arrays import Array, dense
 from ...solvers.composite import Composite, Dual, Term
 from ...solvers.curvature import is_equality
-from ...solvers.functions import Cone, Piecewise
+from ...solvers.functions import Cone, Piecewise, Quadratic
 from ...solvers.functions.cone_geometry import Part, polar_map, tangent
 from ...solvers.maps import LinearMap
 from .lifting import Lifting, System, argument_of, linear_function
@@ -69,6 +69,12 @@ def is_contradictory_on_face(problem: Composite, cut: Dual, conflict: Dual) -> b
         return False
     row_units, data, z = problem_units(narrowed)[0], offsets(narrowed), np.concatenate(conflict)
     return bool(data @ z > PLAIN * np.abs(data * row_units).max() * np.abs(z / row_units).max())
+
+
+def moves_a_quadratic(problem: Composite, directions: Sequence[Array]) -> bool:
+    """Its kernel is known only to the root of its rounding, and a curve would make the least slope there look steep."""
+    maps = [term.map for term in problem.terms if isinstance(term.function, Quadratic)]
+    return any(linear.matvec(direction[: problem.size]).any() for linear in maps for direction in directions)
 
 
 def far_limit(problem: Composite, directions: Sequence[Array]) -> Composite | None:

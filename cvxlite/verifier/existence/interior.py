@@ -20,7 +20,7 @@ from ...solvers.composite import Composite, Dual, Term
 from ...solvers.functions import LogSumExp, Piecewise, recession
 from ...solvers.maps import LinearMap
 from .lifting import never_falls
-from .linear import Dependence, definite_solver, lightened, rows_of, stacked, unit_gram
+from .linear import Dependence, definite_solver, lightened, matrix_of, rows_of, stacked, unit_gram, units
 from .points import DECISIVE, EXACT, ROUNDING, SHARP
 
 SAMPLE_PER_COLUMN = 4
@@ -153,8 +153,11 @@ class DualPoint:
             inverse = np.divide(1, self.magnitudes, out=np.zeros(len(self.free)), where=self.magnitudes > 0)
             load = rows.mixed(rows.map.abs_matvec(inverse), absolute=True)
             largest = np.divide(1, load, out=np.ones(len(load)), where=load > 0)
-            if rows.mixer is None:
-                largest = np.maximum(largest, 1e-4 * np.abs(rows.z).max() if isinstance(rows.z, np.ndarray) else 0)
+            if rows.mixer is None and isinstance(rows.z, np.ndarray):
+                # Each equation may have units of its own.
+                is_constraint = self.terms[rows.term].function.is_constraint
+                row_units = units(matrix_of(rows.map))[0] if is_constraint else 1.0
+                largest = np.maximum(largest, 1e-4 * np.abs(rows.z / row_units).max() * row_units)
             rows.margins = np.where(infinite, largest, rows.margins)
 
     def capacities(self) -> Array:

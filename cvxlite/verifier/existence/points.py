@@ -148,9 +148,9 @@ def _satisfies(system: System, x: Array, tol: float, floors: bool) -> bool:
     )
 
 
-def touches_edge(cone: Function, z: Array) -> bool:
+def touches_edge(cone: Function, z: Array, tol: float = EXACT) -> bool:
     """Whether a nonzero block of a point of the polar cone lies on a curved edge."""
-    return isinstance(cone, Cone) and bool(np.any(polar_margins(cone, z) < 10 * EXACT * np.abs(z)))
+    return isinstance(cone, Cone) and bool(np.any(polar_margins(cone, z) < 10 * tol * np.abs(z)))
 
 
 def is_clear_of_edges(problem: Composite, x: Array, rows: Mask, share: float = CLEARANCE) -> bool:
@@ -234,8 +234,8 @@ def exceeds_noise(problem: Composite, x: Array, z: Dual) -> bool:
     return bool(data @ multipliers > 10 * ROUNDING * size * np.abs(multipliers / row_units).sum())
 
 
-def _on_edge(problem: Composite, z: Dual) -> bool:
-    return any(touches_edge(term.function, part) for term, part in zip(problem.terms, z, strict=True))
+def _on_edge(problem: Composite, z: Dual, tol: float = EXACT) -> bool:
+    return any(touches_edge(term.function, part, tol) for term, part in zip(problem.terms, z, strict=True))
 
 
 def proves_infeasible(system: System, z: Dual, tol: float = EXACT) -> bool:
@@ -243,10 +243,9 @@ def proves_infeasible(system: System, z: Dual, tol: float = EXACT) -> bool:
     problem = system.composite
     if not problem.terms or (gain := shortfall(problem, z, tol)) is None or gain < -SHARP:
         return False
-    on_edge = _on_edge(problem, z)
-    if gain > (GREY if on_edge else 2 * EXACT):
+    if gain > (GREY if _on_edge(problem, z) else 2 * EXACT):
         return True
-    if gain > 10 * ROUNDING and not on_edge and shortfall(problem, z, LAST_BITS) is not None:
+    if gain > 10 * ROUNDING and not _on_edge(problem, z, SHARP) and shortfall(problem, z, LAST_BITS) is not None:
         return True
     total = dual_magnitudes(problem, z)
     for term, part, is_open in zip(problem.terms, z, system.marked, strict=True):
