@@ -2,6 +2,7 @@
 
 A page's ```python blocks run in order, in one process. So do its `cvxlite` commands that name files in examples/.
 An ```output block lists lines that the command before it prints, with … for any text.
+A ```cvx block, or an indented line that starts with `minimize`, is solved on stock data.
 """
 
 import os
@@ -13,8 +14,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import typer
 
+import cvxlite as cl
+from cvxlite.atoms import FUNCTIONS
+from cvxlite.cli import backends, check, path, solve, verify  # noqa: F401  Each adds its command.
+from cvxlite.cli.common import app
 from tests.examples.checks import CHECKS
 
 ROOT = Path(__file__).parents[1]
@@ -88,6 +95,40 @@ def test_commands(page, run, tmp_path):
         assert [line for line in shown if not prints(done.stdout, line)] == [], done.stdout
         if saved_as:
             (tmp_path / saved_as).write_text(done.stdout, "utf-8")
+
+
+def models_of(text):
+    yield from (block[2] for block in FENCED.finditer(text) if block[1] == "cvx")
+    for line in re.findall(r"^    (minimize .*)", FENCED.sub("", text), re.MULTILINE):
+        if unknowns := sorted(set(re.findall(r"\b(?:b0|beta|a|f)\b", line.partition("#")[0]))):
+            yield f"var {', '.join(unknowns)}\n{line}"
+
+
+@pytest.mark.parametrize(
+    "page", [page for page, text in PAGES.items() if any(models_of(text)) and "tutorial" not in page]
+)
+def test_models(page):
+    X = np.random.default_rng(0).normal(size=(12, 3))
+    stock = {"X": X, "y": np.arange(12) % 2, "B": np.diff(np.eye(12), axis=0), "lam": 1, "mu": 0.1, "tau": 0.1}
+    for model in models_of(PAGES[page]):
+        values = stock | {"K": 2 if "multinomial" in model else X @ X.T}
+        named = {name: value for name, value in values.items() if re.search(rf"\b{name}\b", model)}
+        assert cl.parse(model, **named).solve().status == "optimal", model
+
+
+def test_the_reference_has_every_command_option_and_python_name():
+    page = PAGES["docs/reference.md"]
+    commands = typer.main.get_command(app).commands
+    options = {name for command in commands.values() for option in command.params for name in option.opts}
+    words = [*(f"cvxlite {name}" for name in commands), *(name for name in options if name.startswith("--"))]
+    words += [f"cl.{name}" for name in cl.__all__ if name not in FUNCTIONS]
+    assert [word for word in words if word not in page] == []
+
+
+def test_links_lead_somewhere():
+    for page, text in PAGES.items():
+        for target in re.findall(r"\]\((?!http)([^)#]+)", FENCED.sub("", re.sub(r"`[^`\n]+`", "", text))):
+            assert ((ROOT / page).parent / target).exists(), f"{page}: {target}"
 
 
 def test_the_tutorial_shows_its_model_as_it_is():

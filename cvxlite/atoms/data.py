@@ -47,7 +47,7 @@ class Learnt(Computed):
     """A function of rows (its first argument) and of the training rows (its second), which start as the same."""
 
     def rebuilt(self, args: Any) -> Expr:
-        return Learnt(self.compute, self.shape, *args)
+        return Learnt(self.compute, self.shape, *args, sparse=self.takes_sparse)
 
 
 class Checked(Expr):
@@ -138,7 +138,17 @@ def _sample(x: Expr, name: str) -> Expr:
 
 
 def _std(_: Any, training: Any) -> Any:
+    if sp.issparse(training):
+        return _sparse_std(sp.csc_array(training))
     return np.sqrt(np.sum(_center(training, training) ** 2, axis=0) / (len(training) - 1))
+
+
+def _sparse_std(columns: Any) -> Any:
+    count, stored = columns.shape[0], np.diff(columns.indptr)
+    means = np.clip(columns.sum(axis=0) / count, columns.min(axis=0).toarray(), columns.max(axis=0).toarray()).ravel()
+    owners = np.repeat(np.arange(len(stored)), stored)
+    squares = np.bincount(owners, (columns.data - means[owners]) ** 2, len(stored)) + (count - stored) * means**2
+    return np.sqrt(squares / (count - 1))
 
 
 def _cov(_: Any, training: Any) -> Any:
@@ -161,7 +171,7 @@ def _standardize(x: Any, training: Any) -> Any:
 @function("data")
 def std(X: Operand) -> Expr:
     """Each column's standard deviation, with n-1."""
-    return Learnt(_std, X.shape[1:], _sample(X, "std"), X)
+    return Learnt(_std, X.shape[1:], _sample(X, "std"), X, sparse=True)
 
 
 @function("data")

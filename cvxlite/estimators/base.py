@@ -119,6 +119,8 @@ class ModelEstimator(BaseEstimator):  # type: ignore[misc]
         if not isinstance(self.model, str):
             raise InputError(f"model must be text in the .cvx language, not a {type(self.model).__name__}")
         self._check_names(list(self._values))
+        if "y" not in self._words():
+            raise InputError("an estimator gives the model its data under the names X and y, but the model has no y")
         if self.loss is not None and not re.search(r"\bloss\b", self.model):
             raise InputError(f"loss={self.loss!r} has no effect, since the model does not call loss(u, y)")
         if y is None:

@@ -3,6 +3,7 @@
 import cvxpy as cp
 import numpy as np
 import pytest
+import scipy.sparse as sp
 
 import cvxlite as cl
 from cvxlite.atoms import FUNCTIONS
@@ -89,6 +90,13 @@ def test_functions_of_data():
     }
     for name, value in expected.items():
         assert result[name] == pytest.approx(value), name
+
+
+def test_std_keeps_sparse_data_sparse():
+    count = 200_000
+    X = sp.hstack([sp.eye_array(count), np.full((count, 1), 0.1)], format="csr")
+    result = cl.parse("var x; let s = std(X); minimize x^2", X=X).solve()
+    assert np.allclose(result["s"][:-1], count**-0.5) and result["s"][-1] == 0
 
 
 def test_the_function_table_is_current():

@@ -44,6 +44,7 @@ def site(tmp_path_factory):
     page = (HERE.parents[1] / "docs/extending.md").read_text(encoding="utf-8")
     for name, text in re.findall(r"```\w+\n# (\S+)\n(.*?)```", page, re.DOTALL):
         (example / name).write_text(text, encoding="utf-8")
+    shutil.copy(HERE.parents[1] / "examples/parabolic_cone.py", example)
     (faulty / "pyproject.toml").write_text(FAULTY_PROJECT)
     shutil.copy(HERE / "faulty_backends.py", faulty)
     offline = ["--no-index", "--no-build-isolation", "--no-deps", "--disable-pip-version-check"]
@@ -77,6 +78,7 @@ def test_the_example_backend(site):
         ("sum(berhu(A*x - y))", lambda r: (cp.norm1(r) + cp.sum_squares(cp.pos(cp.abs(r) - 1)) / 2, [])),
         ("sum(log_cosh(A*x - y))", lambda r: (cp.sum(cp.log_sum_exp(cp.vstack([r, -r]), axis=0) - np.log(2)), [])),
         ("sum(A*x - y) s.t. cone_excess(A*x - y, 13) <= 0", lambda r: (cp.sum(r), [cp.norm(r) <= 13])),
+        ("sum(half_square_over(A*x - y, 9 + A*x - y))", lambda r: (sum(cp.quad_over_lin(e, 9 + e) for e in r) / 2, [])),
     ],
 )
 def test_the_example_functions(site, text, theirs):
@@ -86,6 +88,22 @@ def test_the_example_functions(site, text, theirs):
     expected = cp.Problem(cp.Minimize(objective), constraints).solve(cp.CLARABEL)
     assert (result.status, result.objective) == ("optimal", pytest.approx(expected, rel=1e-6))
     assert cl.verify(problem, result.to_dict())
+
+
+def test_the_checker_understands_a_plugged_in_cone(site):
+    for text, status, unique in [
+        ("minimize half_square_over(x, u) + u s.t. x == 2", "optimal", "yes"),
+        ("minimize half_square_over(x, u) - x + u/2 s.t. u <= 1", "optimal", "no"),
+        ("minimize half_square_over(x, u) - x + u/4", "unbounded", "n/a"),
+        ("minimize half_square_over(x, u) s.t. x >= 1", "not_attained", "n/a"),
+        ("minimize u s.t. half_square_over(x, u) <= 1, x >= 2, u <= 1", "infeasible", "n/a"),
+    ]:
+        problem = cl.parse(f"var x, u; {text}")
+        result = problem.solve()
+        assert (result.status, result.certificate.unique.verdict) == (status, unique), text
+        assert cl.verify(problem, result.to_dict()), text
+    with pytest.raises(cl.Error, match="a cone that Clarabel does not have"):
+        problem.solve("clarabel")
 
 
 def test_the_command_line_sees_a_plugged_in_function(site, tmp_path):

@@ -102,6 +102,8 @@ def as_expr(value: Operand) -> Expr:
             return operators.literal([as_expr(item) for item in value])
     if isinstance(value, constraints.Constraint):
         raise Error(f"{value} is a constraint, where an expression is needed")
+    if hasattr(value, "is_dcp"):
+        raise Error(f"{value} is an expression of CVXPY: convert its whole problem with cl.from_cvxpy")
     if isinstance(value, str):
         raise Error(f"{value!r} is text, where an expression is needed; cl.parse reads a model from text")
     return Constant(value)
