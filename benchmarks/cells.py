@@ -6,8 +6,12 @@ from collections.abc import Sequence
 from .ladder import Lap
 from .race import Race, Standing
 
+Cells = tuple[str, ...]
+
 NOTHING = "-"
 LONGEST_FAILURE = 100
+RACE_HEADINGS = ("cvxlite (s)", "backend", "convex, exists, unique", "peers (s)", "ratio", "bar")
+CERTIFICATE_SHARE, CERTIFICATE_SECONDS = 0.25, 1e-3
 
 
 def line(cells: Sequence[str]) -> str:
@@ -51,12 +55,16 @@ def lap_cell(lap: Lap) -> str:
 
 
 def peers_cell(race: Race) -> str:
-    return "; ".join(f"{lap.name} {lap_cell(lap)}" for lap in race.peers) or NOTHING
+    return "; ".join(f"{lap.name}{' failed:' if lap.failure else ''} {lap_cell(lap)}" for lap in race.peers) or NOTHING
+
+
+def our_cell(race: Race) -> str:
+    return NOTHING if race.ours.failure else lap_cell(race.ours)
 
 
 def standing_in(cell: str) -> Standing:
     """Reads what `peers_cell` wrote."""
-    laps = [lap for part in cell.split("; ") if (lap := re.fullmatch(r"(.+?) (\d[\d.e+-]*)(?: at (\S+))?", part))]
+    laps = [lap for part in cell.split("; ") if (lap := re.fullmatch(r"([^:>]+?) (\d[\d.e+-]*)(?: at (\S+))?", part))]
     return Standing({lap[1]: float(lap[2]) for lap in laps}, {lap[1]: float(lap[3]) for lap in laps if lap[3]})
 
 
@@ -68,16 +76,9 @@ def ratio_cell(race: Race) -> str:
     return marked(("> " if race.peers[0].is_cut_off else "") + times(race.ratio), race.is_missed)
 
 
-RACE_HEADINGS = ("cvxlite (s)", "backend", "convex, exists, unique", "peers (s)", "ratio", "bar")
-
-
-def race_cells(race: Race) -> tuple[str, ...]:
+def race_cells(race: Race) -> Cells:
     backend, verdicts = (race.solved.backend, ", ".join(race.solved.verdicts)) if race.solved else (NOTHING, NOTHING)
-    ours = NOTHING if race.ours.failure else lap_cell(race.ours)
-    return ours, backend, verdicts, peers_cell(race), ratio_cell(race), times(race.bar)
-
-
-CERTIFICATE_SHARE, CERTIFICATE_SECONDS = 0.25, 1e-3
+    return our_cell(race), backend, verdicts, peers_cell(race), ratio_cell(race), times(race.bar)
 
 
 def certificate_cell(race: Race) -> str:

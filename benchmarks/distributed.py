@@ -6,10 +6,9 @@ The rows are written to a temporary folder, and both packages read them from the
 """
 
 import argparse
-import os
-import resource
 import tempfile
-import time
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import dask
@@ -19,9 +18,15 @@ from distributed import Client, LocalCluster
 
 import cvxlite as cl
 
-COLUMNS, BLOCK_ROWS = 100, 40_000
-WORKER_LIMIT, CLIENT_LIMIT = 1e9, 500e6
+from .cells import NOTHING, Cells, figure, header, is_miss, line, marked, megabytes, times
+from .child import peak_memory
+from .clocks import timed
+
+GIGABYTES, COLUMNS, BLOCK_ROWS = 4.0, 100, 40_000
+WORKERS, WORKER_LIMIT, CLIENT_LIMIT = 2, 1e9, 500e6
 MODEL = "minimize logistic(X*b, y) + lam*norm1(b)"
+PEERS = ("proximal_grad",)
+HEADINGS = ("solver", "data", "seconds", "answer", "passes", "client (MB)", "worker (MB)", "ratio")
 
 
 def write_block(folder: Path, index: int) -> None:
@@ -38,21 +43,6 @@ def stored(folder: Path, name: str, blocks: int, shape: tuple[int, ...]) -> da.A
     return da.map_blocks(read, chunks=((shape[0],) * blocks, *shape[1:]), meta=np.empty((0,) * len(shape)))
 
 
-def peak_memory() -> int:
-    """Of this process, in bytes. Linux counts kilobytes."""
-    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-
-
-def clocks(client: Client) -> np.ndarray:
-    """The wall clock, and the processor time of the client and the workers together."""
-    return np.array([time.perf_counter(), time.process_time() + sum(client.run(time.process_time).values())])
-
-
-def elapsed(client: Client, started: np.ndarray) -> str:
-    wall, processor = clocks(client) - started
-    return f"{wall:.1f} s ({processor:.1f} s of processor time, load {os.getloadavg()[0]:.1f})"
-
-
 def fit_with_dask_ml(X: da.Array, y: da.Array, lam: float, solver: str) -> np.ndarray:
     from dask_ml.linear_model import LogisticRegression
 
@@ -61,12 +51,22 @@ def fit_with_dask_ml(X: da.Array, y: da.Array, lam: float, solver: str) -> np.nd
     return LogisticRegression(penalty="l1", C=1 / lam, fit_intercept=False, **settings).fit(X, y).coef_
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--gigabytes", type=float, default=4.0)
-    parser.add_argument("--peers", nargs="*", default=["proximal_grad"], help="dask-ml's solvers; admm is slower")
-    options = parser.parse_args()
-    blocks = max(1, round(options.gigabytes * 1e9 / (8 * COLUMNS * BLOCK_ROWS)))
+def _race(client: Client, X: da.Array, y: da.Array, solvers: Sequence[str]) -> Iterator[Cells]:
+    lam, size = 1e-3 * len(y), f"{len(y):,}×{COLUMNS}, {X.nbytes / 1e9:.3g} GB"
+    result, seconds = timed(lambda: cl.parse(MODEL, X=X, y=y, lam=lam).solve(), "wall")
+    own, workers = peak_memory(), max(client.run(peak_memory).values())
+    memory = marked(megabytes(own), own > CLIENT_LIMIT), marked(megabytes(workers), workers > WORKER_LIMIT)
+    status = marked(result.status, result.status != "optimal")
+    yield "cvxlite", size, figure(seconds), status, str(result.passes), *memory, NOTHING
+    for solver in solvers:
+        b, theirs = timed(partial(fit_with_dask_ml, X, y, lam, solver), "wall")
+        error, ratio = np.abs(b - result["b"]).max(), marked(times(theirs / seconds), theirs < seconds)
+        yield f"dask-ml {solver}", size, figure(theirs), f"coefficients off by {error:.0e}", *[NOTHING] * 3, ratio
+
+
+def measure(gigabytes: float, solvers: Sequence[str] = PEERS) -> list[Cells]:
+    """The client's memory is this process's, which should therefore be a new one."""
+    blocks = max(1, round(gigabytes * 1e9 / (8 * COLUMNS * BLOCK_ROWS)))
     loopback = {
         "host": "127.0.0.1",
         "dashboard_address": None,
@@ -74,7 +74,7 @@ def main() -> None:
     }
     with (
         tempfile.TemporaryDirectory() as name,
-        LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=WORKER_LIMIT, **loopback) as cluster,
+        LocalCluster(n_workers=WORKERS, threads_per_worker=1, memory_limit=WORKER_LIMIT, **loopback) as cluster,
         Client(cluster) as client,
     ):
         folder = Path(name)
@@ -82,33 +82,18 @@ def main() -> None:
         X, y = stored(folder, "X", blocks, (BLOCK_ROWS, COLUMNS)), stored(folder, "y", blocks, (BLOCK_ROWS,))
         # Whichever package ran first would otherwise pay for the first reading of the files.
         dask.compute(X.sum(), y.sum())
-        lam = 1e-3 * len(y)
-        print(f"{len(y):,} × {COLUMNS}, {X.nbytes / 1e9:.2f} GB in {blocks} blocks; {os.cpu_count()} cores", flush=True)
+        return list(_race(client, X, y, solvers))
 
-        started = clocks(client)
-        problem = cl.parse(MODEL, X=X, y=y, lam=lam)
-        result = problem.solve()
-        print(
-            f"cvxlite: {elapsed(client, started)}, {result.passes} passes,"
-            f" {result.status}, unique: {result.certificate.unique.verdict}, objective {result.objective:.12g}"
-        )
-        workers = max(client.run(peak_memory).values())
-        print(
-            f"peak memory: client and scheduler {peak_memory() / 1e6:.0f} MB, worker {workers / 1e6:.0f} MB", flush=True
-        )
-        if result.status != "optimal" or peak_memory() > CLIENT_LIMIT or workers > WORKER_LIMIT:
-            raise SystemExit("cvxlite missed its target")
 
-        for solver in options.peers:
-            started = clocks(client)
-            b = fit_with_dask_ml(X, y, lam, solver)
-            seconds, excess = elapsed(client, started), problem.evaluate({"b": b})[0] / result.objective - 1
-            print(
-                f"dask-ml {solver}: {seconds}, relative excess in the objective"
-                f" {excess:.1e}, coefficients off by {np.abs(b - result['b']).max():.1e}",
-                flush=True,
-            )
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--gigabytes", type=float, default=GIGABYTES)
+    parser.add_argument("--peers", nargs="*", default=PEERS, help="dask-ml's solvers; admm is slower")
+    options = parser.parse_args()
+    lines = [line(cells) for cells in measure(options.gigabytes, options.peers)]
+    print(header(HEADINGS), *lines, sep="\n")
+    return int(any(map(is_miss, lines)))
 
 
 if __name__ == "__main__":
-    main()
+    raise SystemExit(main())

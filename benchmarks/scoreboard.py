@@ -39,7 +39,7 @@ def _parser(known: Sequence[str]) -> argparse.ArgumentParser:
     add("--support", type=float, help="multiplies the number of true nonzeros or steps")
     add("--density", type=float, help="multiplies the density of a sparse matrix")
     add("--penalty", type=float, default=1.0, help="multiplies lam")
-    add("--order", choices=("C", "F", "other"), help="of dense data; by default, the one that the row's peers prefer")
+    add("--order", choices=("C", "F", "other"), help="of the data; by default, the one that the row's peers prefer")
     add("--float32", action="store_true")
     add("--dataset", help="real data instead of a draw")
     add("--route", choices=ROUTES, default="text", help="how the model reaches cvxlite")

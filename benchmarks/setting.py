@@ -7,12 +7,18 @@ from typing import Any
 import numpy as np
 
 from .row import Row
-from .storage import Data, cast
+from .storage import Data, cast, is_sparse
 
 KNOBS = ("aspect", "rho", "support", "density")
 """These apply to a row whose `data` has a keyword of the same name."""
 ROUTES = ("text", "python", "command")
 TOY_SCALE = 0.05
+
+
+def _laid_out(value: Any, order: str) -> Any:
+    if is_sparse(value):
+        return value.asformat("csr" if order == "C" else "csc")
+    return np.asarray(value, order=order) if np.ndim(value) else value
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,7 @@ class Setting:
     density: float | None = None
     penalty: float = 1.0
     order: str | None = None
-    """C, F, or `other`: the one that the row's peers do not prefer."""
+    """C (CSR, if sparse), F (CSC), or `other`: the one that the row's peers do not prefer."""
     float32: bool = False
     dataset: str | None = None
     route: str = "text"
@@ -60,7 +66,7 @@ class Setting:
         if self.penalty == 1 and self.order != "other":
             return True
         sample = vars(Setting(scale=TOY_SCALE).draw(row))
-        has_matrix = any(isinstance(value, np.ndarray) and value.ndim == 2 for value in sample.values())
+        has_matrix = any(np.ndim(value) == 2 for value in sample.values())
         return (self.penalty == 1 or "lam" in sample) and (self.order != "other" or has_matrix)
 
     def draw(self, row: Row) -> Data:
@@ -71,17 +77,18 @@ class Setting:
             data = row.data(np.random.default_rng(self.seed), lambda full: max(2, round(full * scale)), **self.knobs)
         if self.penalty != 1:
             data.lam = data.lam * self.penalty
-        dense = {name: value for name, value in vars(data).items() if isinstance(value, np.ndarray)}
-        vars(data).update({name: np.asarray(value, order=self.order_for(row)) for name, value in dense.items()})
+        data = Data(**{name: _laid_out(value, self.order_for(row)) for name, value in vars(data).items()})
         return cast(data, np.float32) if self.float32 else data
 
     def _changed(self, scale: float = 1.0, **changes: Any) -> "Setting":
         return replace(self, scale=self.scale * scale, **changes)
 
     def varied(self, row: Row, variations: "Variations") -> dict[str, "Setting"]:
-        """Those of the variations that apply, by label."""
+        """Those of the variations that apply and change something, by label."""
         settings = {label: self._changed(**changes) for label, changes in variations.items()}
-        return {label: setting for label, setting in settings.items() if setting.applies_to(row)}
+        defaults = {name: keyword.default for name, keyword in signature(row.data).parameters.items()}
+        new = {label: own for label, own in settings.items() if own.knobs.items().isdisjoint(defaults.items())}
+        return {label: setting for label, setting in new.items() if setting.applies_to(row)}
 
 
 Variations = dict[str, dict[str, Any]]

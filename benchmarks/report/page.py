@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..cells import header, is_miss, line
+from ..cells import Cells, header, is_miss, line
 from ..worker import CHECKOUT
 
 PUBLISHED = CHECKOUT / "docs" / "performance.md"
@@ -17,8 +17,6 @@ INTRODUCTION = (
     "its options. A ratio is the fastest peer's time over ours unless a table says otherwise, so a ratio under 1 is a "
     "loss. A figure in bold misses its bar."
 )
-
-Cells = tuple[str, ...]
 
 
 @dataclass(frozen=True)

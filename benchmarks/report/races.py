@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from .. import cells
-from ..cells import NOTHING, figure, lap_cell, marked, megabytes, ratio_cell, times
+from ..cells import NOTHING, Cells, figure, marked, megabytes, ratio_cell, times
 from ..ladder import ACCURACY
 from ..our_runs import allocated_bytes, floor_seconds, resident_bytes
 from ..race import CONTENDING, CUT_OFF, Plan, Race, Standing, brief_plan, race
@@ -14,7 +14,7 @@ from ..row import Row
 from ..setting import DATA, OTHER_ROUTES, SIZES, STABILITY, Setting, Variations, real_variations
 from ..storage import Data, bytes_in, is_sparse
 from ..track import Instance, Track
-from .page import Cells, Page, Table
+from .page import Page, Table
 from .run import Lines, Run, Section
 
 MEMORY_FACTOR, MEMORY_ALLOWANCE = 1.5, 300e6
@@ -56,8 +56,9 @@ SIZED = Table(
 VARIED = Table(
     "Other data",
     "Aspect is rows over columns, at the same number of entries. ρ correlates neighbouring columns. Support is the "
-    "number of true nonzeros, steps or ranks. The other order is the one that the peers do not prefer. Each peer takes "
-    "float32 data both as it is and by converting it. A dash means that the variation does not apply.",
+    "number of true nonzeros, steps or ranks. The other order is the one that the peers do not prefer: C or Fortran, "
+    "CSR or CSC. Each peer takes float32 data both as it is and by converting it. A dash means that the variation "
+    "does not apply.",
     ("row", *DATA),
 )
 REAL = Table(
@@ -92,8 +93,10 @@ def _described(data: Data) -> str:
 def _costs(track: Track, instance: Instance, outcome: Race) -> Cells:
     row, folder, held = instance.row, instance.folder, bytes_in(instance.data)
     floor = track.worker().call(floor_seconds, row, folder, outcome.solved.x, track.clock)
+    # What draws and judges the data would bring its libraries into the measured process.
+    bare = Row(row.name, row.model, None, None, (), row.bar, path=row.path, workflow=row.workflow)
     with closing(track.new_worker()) as fresh:
-        memory, limit = fresh.call(resident_bytes, row, folder) - held, MEMORY_FACTOR * held + MEMORY_ALLOWANCE
+        memory, limit = fresh.call(resident_bytes, bare, folder) - held, MEMORY_FACTOR * held + MEMORY_ALLOWANCE
     work, distance = "; ".join(step.name for step in row.floor), times(outcome.ours.seconds / floor)
     usage = marked(megabytes(memory), memory > limit), megabytes(limit)
     return work, figure(1000 * floor), distance, cells.certificate_cell(outcome), *usage
@@ -165,8 +168,7 @@ def _variations(run: Run) -> Lines:
         yield VARIED, (row.name, *_ratios(run, row, DATA, row.varied_bar).values())
         for name, setting in run.base.varied(row, real_variations(row)).items():
             outcome = _race_at(run, row, setting, row.varied_bar)
-            ours = NOTHING if outcome.ours.failure else lap_cell(outcome.ours)
-            yield REAL, (f"{row.name} on {name}", ours, _fastest_peer(outcome), ratio_cell(outcome))
+            yield REAL, (f"{row.name} on {name}", cells.our_cell(outcome), _fastest_peer(outcome), ratio_cell(outcome))
         routes = {k: changes for k, changes in OTHER_ROUTES.items() if row.is_main or changes["route"] != "command"}
         ratios = _ratios(run, row, routes, row.varied_bar)
         yield ROUTED, (row.name, *(ratios.get(label, NOTHING) for label in OTHER_ROUTES))
@@ -183,9 +185,13 @@ def _threads(run: Run) -> Lines:
             yield THREADED, (row.name, own, _fastest_peer(two), ratio_cell(two))
 
 
+def _packages(run: Run) -> set[str]:
+    return {package for row in run.rows for peer in run.track.peers(row) for package in peer.packages}
+
+
 SECTIONS = {
-    "scoreboard": Section((BOARD, COSTS), _scoreboard),
-    "stability": Section((STABLE,), _stability),
-    "variations": Section((SIZED, VARIED, REAL, ROUTED), _variations),
-    "threads": Section((THREADED,), _threads),
+    "scoreboard": Section((BOARD, COSTS), _scoreboard, _packages),
+    "stability": Section((STABLE,), _stability, _packages),
+    "variations": Section((SIZED, VARIED, REAL, ROUTED), _variations, _packages),
+    "threads": Section((THREADED,), _threads, _packages),
 }

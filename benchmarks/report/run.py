@@ -1,13 +1,14 @@
 """What a section of the report is given, and what it gives."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..cells import Cells
 from ..row import Row
 from ..setting import Setting
 from ..track import Track
-from .page import Cells, Page, Table
+from .page import Page, Table
 
 
 @dataclass(frozen=True)
@@ -28,3 +29,5 @@ Lines = Iterator[tuple[Table, Cells]]
 class Section:
     tables: tuple[Table, ...]
     measure: Callable[[Run], Lines]
+    packages: Callable[[Run], Iterable[str]] = lambda run: ()
+    """The peers whose versions are recorded."""

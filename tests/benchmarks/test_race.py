@@ -68,7 +68,7 @@ def test_a_slow_peer_is_cut_off_and_bounds_the_ratio(raced):
 
 
 def test_only_peers_near_the_fastest_contend():
-    standing = standing_in("fast 0.1 at 1e-05; exact 0.29; slow 0.31 at 1e-03; broken off by 1e-02")
+    standing = standing_in("fast 0.1 at 1e-05; exact 0.29; slow 0.31 at 1e-03; broken failed: off by 1e-02")
     names = ("fast", "exact", "slow", "new")
     assert [standing.contends(replace(CONVERGING, name=name)) for name in names] == [True, True, False, True]
 
