@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
+from os import PathLike
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -29,10 +30,34 @@ class NotConvexError(Error):
 
 @contextmanager
 def within_memory() -> Iterator[None]:
+    """Running out of memory, of stack or of float64's range is an error in the model."""
     try:
         yield
     except MemoryError as error:
         raise Error(f"the model is too large for this machine's memory. {error}") from None
+    except RecursionError:
+        raise Error("the model nests its expressions too deeply") from None
+    except OverflowError:
+        raise Error("the model's numbers overflow: change the units of its data") from None
+
+
+@contextmanager
+def reading(path: object) -> Iterator[None]:
+    """Whatever goes wrong while a local file is read becomes an error that names it."""
+    if not isinstance(path, str | PathLike):
+        raise Error(f"a file is given by its path, not by a {type(path).__name__}")
+    if "://" in str(path):
+        raise Error(f"{path} is a URL; download the file and give its path")
+    try:
+        yield
+    except (Error, KeyboardInterrupt, SystemExit):
+        raise
+    except UnicodeDecodeError:
+        raise Error(f'{path} is not UTF-8 text; save it with the encoding UTF-8 ("CSV UTF-8" in Excel)') from None
+    except MemoryError as error:
+        raise Error(f"{path} is too large for this machine's memory. {error}") from None
+    except BaseException as error:  # Libraries report damage with errors of many types, Rust's panics among them.
+        raise Error(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -11,3 +11,5 @@ ENTRIES = 100_000_000
 EXPONENT = 1_000
 DIFFERENCE_ORDER = 16
 """Beyond it, rounding swamps the differences."""
+MAGNITUDE = 1e150
+"""Of any number but a bound. Beyond it, squares overflow."""

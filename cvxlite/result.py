@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from .backends import Offer
 from .certificate import Certificate, plain
 from .certify.uniqueness import ranges
 from .errors import Error, did_you_mean
-from .expression import Expr, Variable
+from .expression import Constraint, Expr, Variable, postorder
 from .expression.values import dense_if_sparse
 from .feasibility import margin
 from .form.form import Point
@@ -27,6 +29,23 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 """The version of `to_dict`'s layout."""
+
+
+class Multipliers(dict[Any, Array]):
+    """By label. A constraint that was written in Python serves as a key too."""
+
+    def __init__(self, by_label: Mapping[str, Array], constraints: Sequence[Constraint]) -> None:
+        super().__init__(by_label)
+        self._constraints = constraints
+
+    def __missing__(self, key: Any) -> Array:
+        for constraint, multipliers in zip(self._constraints, self.values(), strict=False):
+            if isinstance(key, Constraint) and constraint.sides is key.sides:
+                return multipliers
+        raise KeyError(key)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
 
 
 class Result:
@@ -82,7 +101,8 @@ class Result:
     @cached_property
     def duals(self) -> dict[str, Array]:
         """The multipliers of the constraints, by label."""
-        return self.finding.form.multipliers(self.finding.attempt.solution.z) if self._has_iterate else {}
+        by_label = self.finding.form.multipliers(self.finding.attempt.solution.z) if self._has_iterate else {}
+        return Multipliers(by_label, self.problem.model.constraints)
 
     @property
     def margin(self) -> float:
@@ -96,6 +116,11 @@ class Result:
         """The value of a variable, a `let` or an expression; a float if it is a scalar."""
         if not self.variables:
             raise Error(f"there is no solution to read: the status is {self.status}")
+        if isinstance(key, Constraint):
+            raise Error(f"{key} is a constraint: read its multipliers from result.duals")
+        for leaf in postorder([key]) if isinstance(key, Expr) else ():
+            if isinstance(leaf, Variable) and self._named(leaf.name, self.variables).shape != leaf.shape:
+                raise Error(f"this {leaf.name} is not the model's variable of that name: their shapes differ")
         value: Any = key.name if isinstance(key, Variable) else key
         if isinstance(value, str) and value in self._known:
             value = self._known[value]
@@ -160,6 +185,21 @@ class Result:
         figures = {name: getattr(self, name) for name in ("status", "objective", "gap", "backend", "iterations")}
         answer = plain({"format": FORMAT, **figures, "variables": self.variables, "duals": self.duals})
         return {**answer, "certificate": self.certificate.to_dict()}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Forms and offers hold closures, so they stay behind. The problem makes its form again."""
+        finding, left_behind = self.finding, cast(Any, None)
+        answers = {
+            name: replace(answer, run=left_behind) if isinstance(answer, Offer) else answer
+            for name, answer in finding.attempt.answers.items()
+        }
+        attempt, control = replace(finding.attempt, answers=answers), Control(finding.control.tol)
+        finding = replace(finding, form=left_behind, proof_form=left_behind, attempt=attempt, control=control)
+        state = {"certificate": self.certificate, **vars(self), "finding": finding}
+        return {name: value for name, value in state.items() if name != "duals"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, finding=replace(state["finding"], form=state["problem"].form))
 
     def __str__(self) -> str:
         return result_text(self)

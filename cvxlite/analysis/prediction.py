@@ -25,7 +25,6 @@ def predict(problem: Problem, point: Point, values: Mapping[str, Any]) -> Any:
     """The prediction of these variables, with the named data replaced; with none, the fitted values."""
     evaluator = problem.binding.evaluator
     prediction = find_prediction(problem.model, evaluator)
-    problem.check_unchanged()
     nodes = postorder([prediction], children=_row_operands)
     leaves = [node for node in nodes if isinstance(node, Constant) and node.shape]
     fresh: dict[Expr, Expr] = {}
@@ -39,6 +38,8 @@ def predict(problem: Problem, point: Point, values: Mapping[str, Any]) -> Any:
                 fresh[node] = _on_new_rows(node, fresh, prediction.shape[:1], min(rows, default=None))
     except Error as error:
         raise Error(f"{prediction} needs the same new rows in all its data: {error}") from None
+    if any(isinstance(node, Constant) and evaluator.data(node).was_changed for node in postorder([fresh[prediction]])):
+        problem.check_unchanged()
     # The problem's own evaluator would keep every new array alive.
     scratch, root = Evaluator(evaluator.overrides, dict(evaluator.known)), fresh[prediction]
     value = np.array(dense_if_sparse(scratch.at([root], point)[0][root]))

@@ -53,7 +53,7 @@ class Summary(Mapping[str, Estimates]):
 
     def __getitem__(self, key: str | Variable) -> Estimates:
         name = key.name if isinstance(key, Variable) else key
-        if name not in self._slots:
+        if not isinstance(name, str) or name not in self._slots:
             known = ", ".join(self._slots)
             raise Error(f"the summary has no {name}; it has {known}.{did_you_mean(str(name), self._slots)}")
         slot = self._slots[name]

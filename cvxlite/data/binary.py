@@ -1,7 +1,10 @@
 """Spreadsheets, Parquet and the array formats. Each library gets an open file, so it sees no URL and no pattern."""
 
+import re
+from contextlib import suppress
 from io import BytesIO
 from typing import Any, BinaryIO
+from zipfile import ZipFile
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,6 +17,11 @@ from .grid import Row, from_rows
 from .table import Table
 
 MOST_DECLARED = 2 * 10**8
+NUMPY_SIGNATURES = (np.lib.format.MAGIC_PREFIX, b"PK")
+MARKET_HEADER = rb"(?:[ \t\r]*+(?:%.*)?\n)*+.*\n"
+WHOLE = rb"[-+]?+\d++"
+REAL = rb"[-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+|(?i:inf(?:inity)?|nan))"
+MARKET_VALUES = {"pattern": [], "integer": [WHOLE], "unsigned-integer": [WHOLE], "complex": [REAL, REAL]}
 
 
 def read_workbook(file: BinaryIO, source: str, name: str | None = None) -> Table | Array:
@@ -32,11 +40,13 @@ def read_workbook(file: BinaryIO, source: str, name: str | None = None) -> Table
 
 def _sheet_rows(workbook: Any, name: str) -> list[Row]:
     sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-    rows = enumerate(sheet.to_python(), sheet.start[0] + 1) if sheet.height else ()
+    rows = enumerate(sheet.to_python(preserve_errors=True), sheet.start[0] + 1) if sheet.height else ()
     return [Row(line, [_sheet_text(cell) for cell in cells]) for line, cells in rows]
 
 
-def _sheet_text(cell: object) -> str:
+def _sheet_text(cell: Any) -> str:
+    if type(cell).__name__ == "CellError":
+        return cell.value
     # A sheet holds every number as a float, even the year that heads a column.
     return cell_text(cell).removesuffix(".0") if isinstance(cell, float) else cell_text(cell)
 
@@ -46,6 +56,9 @@ def read_parquet(file: BinaryIO, source: str) -> Table:
 
 
 def read_numpy(file: BinaryIO, source: str) -> Matrix | dict[str, Matrix]:
+    if not file.read(8).startswith(NUMPY_SIGNATURES):
+        raise Error(f"{source} is not a file of numpy.save or numpy.savez")
+    file.seek(0)
     content = np.load(file, allow_pickle=False)
     if isinstance(content, np.ndarray):
         return _real(content, source)
@@ -56,7 +69,15 @@ def read_numpy(file: BinaryIO, source: str) -> Matrix | dict[str, Matrix]:
         if hasattr(matrix, "check_format"):
             matrix.check_format(full_check=True)
         return _real(matrix, source)
-    return _named_arrays(dict(content), source)
+    return _named_arrays({name: content[name] for name in content if not _is_pickled(content.zip, name)}, source)
+
+
+def _is_pickled(archive: ZipFile, name: str) -> bool:
+    with suppress(KeyError), archive.open(f"{name}.npy") as member:
+        is_first_version = np.lib.format.read_magic(member) == (1, 0)
+        read_header = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+        return read_header(member)[2].hasobject
+    return False
 
 
 def read_matlab(file: BinaryIO, source: str) -> dict[str, Matrix]:
@@ -79,9 +100,15 @@ def read_matlab(file: BinaryIO, source: str) -> dict[str, Matrix]:
 def read_matrix_market(file: BinaryIO, source: str) -> Matrix:
     from scipy.io import mminfo, mmread
 
-    content = file.read()
-    rows, columns, entries = mminfo(BytesIO(content))[:3]
+    # SciPy ignores whatever follows the digits that it can read, so 1,5 would be 1, and crashes if no newline follows.
+    content = file.read() + b"\n"
+    rows, columns, entries, layout, field, _ = mminfo(BytesIO(content))
     _check_declared(max(rows, columns, entries), source)
+    entry = rb"[ \t]++".join([WHOLE] * 2 * (layout == "coordinate") + MARKET_VALUES.get(field, [REAL]))
+    readable = re.match(MARKET_HEADER + rb"(?:[ \t]*+(?:%b)?+[ \t\r]*+\n)*+" % entry, content)
+    if (end := readable.end() if readable else 0) < len(content):
+        line, text = content.count(b"\n", 0, end) + 1, content[end : end + 40].decode(errors="replace").split("\n")[0]
+        raise Error(f"{source}, line {line}: {text!r} is not an entry of a matrix in the format {layout} {field}")
     return _real(mmread(BytesIO(content), spmatrix=False), source)
 
 

@@ -19,6 +19,7 @@ NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|inf|infinity
 DECORATED_NUMBER = re.compile(
     r"(?i:about|approx\.?|circa|ca\.)?[-+−<>≤≥=~('\"$€£¥\s]*[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?[-%‰$€£¥)\"*\s]*"
 )
+COMPLEX = re.compile(r"\(?[-+\d.e]+j\)?")
 THOUSANDS_POINT = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 BELOW_THOUSAND = re.compile(r"[-+]?\d{1,3}")
 QUANTITY = re.compile(r"[-+−]?\d[\d.,]*\s*([^\d\s.,]\D*)|([A-Z]{3})\s[-+−]?\d[\d.,]*")
@@ -64,6 +65,10 @@ class Column:
         if _are_labels(present):
             composed = [normalize("NFC", cell) for cell in cells]
             return Column.labelled(composed, _levels(composed))
+        return Column.numeric(cells)
+
+    @staticmethod
+    def numeric(cells: Sequence[str]) -> "Column":
         values = np.array([float(cell) if is_number(cell) else np.nan for cell in cells])
         return Column(values, None, np.array(cells, dtype=object))
 
@@ -128,6 +133,8 @@ def _complaint(cell: str) -> str:
         return f"{shown} is a date or a time; turn it into a number, such as the days since a start"
     if THOUSANDS_POINT.fullmatch(cell):
         return f"the point in {shown} may part thousands; write {cell.replace('.', '')} if it does, and else {cell}0"
+    if COMPLEX.fullmatch(cell):
+        return f"{shown} is a complex number, but data must be real"
     if cell.startswith("−"):
         return f"{shown} has a typographic minus sign; write -"
     if "," in cell and is_meant_as_number(cell):

@@ -1,6 +1,8 @@
 """Columns out of pandas and Polars frames and Arrow tables, without importing any of them."""
 
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ PANDAS_INDEX = "__index_level_"
 
 
 def is_frame(value: object) -> bool:
-    return hasattr(value, "columns") and any(
+    return hasattr(type(value), "columns") and any(
         kind.__name__ == "DataFrame" and kind.__module__.partition(".")[0] in ("pandas", "polars")
         for kind in type(value).__mro__
     )
@@ -33,7 +35,7 @@ def arrow_columns(table: Any) -> Iterator[tuple[str, Column]]:
         elif str(array.type).startswith(("int", "uint", "float", "double")):
             yield name, Column(array.to_numpy(zero_copy_only=False).astype(float))
         else:
-            yield name, Column.parse([cell_text(value) for value in array.to_pylist()])
+            yield name, _parsed(array.to_pylist())
 
 
 def cell_text(value: object) -> str:
@@ -43,13 +45,21 @@ def cell_text(value: object) -> str:
     return "" if value is None else str(value).strip()
 
 
+def _parsed(values: list[Any]) -> Column:
+    """Only text can be a label. Complex numbers, durations and lists would otherwise become indicators."""
+    cells = [cell_text(value) for value in values]
+    if all(issubclass(kind, str | Real | Decimal | np.bool_ | None) for kind in set(map(type, values))):
+        return Column.parse(cells)
+    return Column.numeric(cells)
+
+
 def _from_pandas(series: Any) -> Column:
     if series.dtype.kind in "biuf":
         return Column(series.to_numpy(dtype=float, na_value=np.nan, copy=True))
     values = [None if missing else value for value, missing in zip(series, series.isna(), strict=True)]
     if series.dtype.name == "category":
         return _categorical(values, series.cat.categories)
-    return Column.parse([cell_text(value) for value in values])
+    return _parsed(values)
 
 
 def _from_polars(series: Any) -> Column:
@@ -58,7 +68,7 @@ def _from_polars(series: Any) -> Column:
     values, kind = series.to_list(), type(series.dtype).__name__
     if kind in ("Enum", "Categorical"):
         return _categorical(values, series.dtype.categories if kind == "Enum" else sorted(set(values) - {None}))
-    return Column.parse([cell_text(value) for value in values])
+    return _parsed(values)
 
 
 def _categorical(values: list[Any], categories: Iterable[Any]) -> Column:

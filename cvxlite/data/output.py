@@ -11,7 +11,7 @@ from ..errors import Error
 
 def write_atomically(path: str | os.PathLike[str], text: str | bytes) -> None:
     """Replace the file in one step. Text is written as UTF-8; a link is followed and permissions are kept."""
-    content = text.encode() if isinstance(text, str) else text
+    content = text.encode(errors="replace") if isinstance(text, str) else text
     target = Path(os.path.realpath(path))
     draft = target.parent / f".cvxlite-{uuid4().hex}.tmp"
     try:

@@ -20,10 +20,8 @@ QUOTED = re.compile(r'"[^"]*"')
 
 
 def read_text(file: BinaryIO, source: str) -> Table | Array:
-    try:
-        text = io.TextIOWrapper(file, encoding="utf-8-sig").read()
-    except UnicodeDecodeError as error:
-        raise Error(f'{source} is not UTF-8 text; save it with the encoding UTF-8 ("CSV UTF-8" in Excel)') from error
+    with io.TextIOWrapper(file, encoding="utf-8-sig") as decoded:
+        text = decoded.read()
     if "\0" in text:
         raise Error(f"{source} is not UTF-8 text: it is binary, or UTF-16; save it with the encoding UTF-8")
     text = OPENING_COMMENTS.sub(lambda comments: "\n" * comments[0].count("\n"), text)

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
-from ..errors import Error
+from ..data.opening import format_suffix
+from ..errors import Error, reading, within_memory
 from .cbf import read_cbf
 from .mps import read_mps
 from .program import Constraint, Program
@@ -22,16 +23,15 @@ READERS: dict[str, Callable[[Source], Program]] = {
 }
 
 
-def _suffix(path: str | PathLike[str]) -> str:
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
-
-
 def is_program_file(path: str | PathLike[str]) -> bool:
-    return _suffix(path) in READERS
+    return format_suffix(path) in READERS
 
 
 def read_program(path: str | PathLike[str]) -> Program:
     """The problem in a file, whose name tells the format."""
-    if not is_program_file(path):
-        raise Error(f"{path}: the name of a problem file ends in {', '.join(READERS)}, with or without .gz")
-    return READERS[_suffix(path)](Source.read(Path(path)))
+    with reading(path):
+        if not is_program_file(path):
+            raise Error(f"{path}: the name of a problem file ends in {', '.join(READERS)}, with or without .gz")
+        source = Source.read(Path(path))
+    with within_memory():
+        return READERS[format_suffix(path)](source)

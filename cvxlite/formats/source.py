@@ -1,14 +1,14 @@
 """The lines of a problem file, and errors that point at them."""
 
-import gzip
 import math
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from .. import limits
+from ..data.opening import opened
 from ..errors import Error
 from ..solvers.arrays import Array, Indices, Mask
 
@@ -33,7 +33,7 @@ class Source:
     def read(path: Path) -> "Source":
         content = bytearray()
         try:
-            with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            with opened(path) as file:
                 while chunk := file.read1(1 << 20):
                     content += chunk
                     if len(content) > MOST_BYTES:
@@ -41,8 +41,6 @@ class Source:
         except EOFError:
             line = content.count(b"\n") + 1
             raise Error(f"{path}, line {line}: the compressed file is truncated") from None
-        except (OSError, zlib.error) as error:
-            raise Error(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
         if b"\0" in content:
             raise Error(f"{path} is not ASCII or UTF-8 text: save it as UTF-8, or end its name in .gz if it is gzipped")
         return Source(str(path), content.decode("utf-8-sig", errors="replace"))
@@ -73,6 +71,8 @@ class Source:
         if math.isnan(value) or "_" in text or (math.isinf(value) and not infinite):
             hint = "; write decimals with a point" if "," in text else ""
             raise self.error(f"{quoted(text)} is not a finite number{hint}")
+        if abs(value) > limits.MAGNITUDE and not infinite:
+            raise self.error(f"{quoted(text)} passes the limit of {limits.MAGNITUDE:g}")
         return value
 
     def integer(self, text: str) -> int:

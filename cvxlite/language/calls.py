@@ -47,7 +47,8 @@ class Calls:
         load_function(name)
         if name not in FUNCTIONS:
             known = [*FUNCTIONS, *self.definitions]
-            hint = f" To multiply, write {name}*(...)." if self.names.is_known(name) else did_you_mean(name, known)
+            for_a_value = f" To multiply, write {name}*(...); to index, {name}[...]."
+            hint = for_a_value if self.names.is_known(name) else did_you_mean(name, known)
             raise Error(REFUSED.get(name) or f"there is no function {name}.{hint}")
         entry = FUNCTIONS[name]
         bound = entry.bind(args, keywords)

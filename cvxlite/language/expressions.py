@@ -15,7 +15,7 @@ from .calls import Calls
 from .inference import Open, Value, any_open
 from .names import Locals, Names
 from .products import Row, plain, transpose
-from .scope import Frame, Scope
+from .scope import FOREIGN_NAMES, Frame, Scope
 from .tree import Node, SourceError
 
 
@@ -61,7 +61,9 @@ class Expressions:
         return Constant(number)
 
     def _string(self, node: Node, local: Locals) -> Value:
-        raise Error('text in quotes names a file or columns, as in data t = "file.csv" or t["age"]')
+        if node.written == '"fro"':
+            raise Error("write norm_fro(X) for the Frobenius norm")
+        raise Error('text in quotes names a file or columns, as in data t = "file.csv" or t["age", "dose"]')
 
     def _list(self, node: Node, local: Locals) -> Value:
         items = [self.clues.settled(self.read(item, local)) for item in node.parts]
@@ -109,7 +111,8 @@ class Expressions:
     def _columns(self, table: Node, columns: tuple[str, ...], as_matrix: bool) -> Value:
         name = table.parts[0].word if table.kind == "name" else ""
         if not self.scope.is_data(name) or not isinstance(frame := self.scope.data(name), Frame):
-            raise Error(f"{table.written} is not a table, so it has no named columns")
+            hint = FOREIGN_NAMES["T"] * (columns == ("T",))
+            raise Error(f"{table.written} is not a table, so it has no named columns.{hint}")
         return self.scope.columns(name, frame, columns, as_matrix)
 
     def _index(self, node: Node, local: Locals) -> Value:

@@ -13,13 +13,18 @@ from ..expression.values import as_data
 from .inference import Clues, Open, Value, any_open, shape_after
 from .known import Known
 from .products import Row
-from .scope import LOOKS_LIKE_A_PRODUCT, Frame, Scope
+from .scope import FOREIGN_NAMES, LOOKS_LIKE_A_PRODUCT, Frame, Scope
 from .tree import Node
 
 Locals: TypeAlias = Mapping[str, Value]
 """The arguments of the def that is being expanded."""
 Read: TypeAlias = Callable[[Node, Locals], Value]
 LONGEST_MATRIX_NAME = 63
+FOREIGN_ATTRIBUTES = {
+    **dict.fromkeys(("nonneg", "nonnegative", "positive"), "write its sign as a constraint, as in x >= 0"),
+    **dict.fromkeys(("psd", "semidefinite"), "declare it symmetric, with the constraint S >> 0"),
+    **dict.fromkeys(("int", "integer", "binary", "boolean"), "cvxlite solves continuous problems only"),
+}
 
 
 class Names:
@@ -100,9 +105,11 @@ class Names:
 
     def _undeclared(self, name: str) -> Value:
         if self.declared.of_kind("var"):
-            raise Error(f"{name} is neither bound nor declared.{self.scope.suggestion(name)}")
+            how = f" Bind it (--data, --set or {name}= in Python), or declare it with var or param."
+            raise Error(f"{name} is neither bound nor declared.{self.scope.suggestion(name) or how}")
         if self.undeclared:
-            hints = "".join(dict.fromkeys(self.scope.suggestion(word) for word in (*self.undeclared, name) if word[1:]))
+            words = [word for word in (*self.undeclared, name) if word[1:] or word in FOREIGN_NAMES]
+            hints = "".join(dict.fromkeys(map(self.scope.suggestion, words)))
             raise Error(
                 f"both {self.undeclared[0]} and {name} are unbound, but a model without var has one variable:"
                 f" bind the data, or declare the variables with var.{hints}"
@@ -116,8 +123,8 @@ class Names:
             item = self.declared.names[name][1]
             _, sizes, attribute = item.parts
             if attribute and attribute.word != "symmetric":
-                message = f"a variable can be symmetric, not {attribute.word}; part variables with commas"
-                raise item.error(message, attribute)
+                hint = FOREIGN_ATTRIBUTES.get(attribute.word.lower(), "part variables with commas")
+                raise item.error(f"a variable can be symmetric, not {attribute.word}; {hint}", attribute)
         if sizes:
             shape = [self.known.number(self.read(size, {}), f"a size of {name}") for size in sizes.parts]
             return Open() if any_open(shape) else Variable(shape, name, bool(attribute))

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..atoms import FUNCTIONS
 from ..data import Table, is_frame, load
 from ..data.lazy import LazyTable
 from ..errors import Error, did_you_mean
@@ -15,6 +14,11 @@ from ..expression.values import Data, as_data, pandas_index
 from .tree import Node, Token
 
 LOOKS_LIKE_A_PRODUCT = re.compile("[A-Z][a-z]")
+FOREIGN_NAMES = {
+    "T": " For a transpose, write X'.",
+    "I": " For the identity matrix, write eye(n).",
+    "end": " The last entry is x[-1], and x[1:] runs to it.",
+}
 
 
 @dataclass
@@ -124,7 +128,7 @@ class Scope:
         return self.leaves[text]
 
     def suggestion(self, name: str) -> str:
-        return did_you_mean(name, [*self.values, *self.declarations.names, *FUNCTIONS])
+        return FOREIGN_NAMES.get(name) or did_you_mean(name, [*self.values, *self.declarations.names, "inf"])
 
     def check_unused(self) -> None:
         """A misspelt keyword would otherwise leave a param at its default, unnoticed."""

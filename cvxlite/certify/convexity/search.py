@@ -54,7 +54,9 @@ class _Search:
         """One that holds, but that `evaluate` shows only faintly in the model's units."""
         entries = sum(stored_entries(binding.evaluator.data(leaf).value).size for leaf in binding.template.leaves)
         cost = entries + sum(NODE_COST + node.size * (not node.is_constant) for node in binding.template.nodes)
-        self.allowance = int(np.clip(WORK / cost, FEWEST_EVALUATIONS, MOST_EVALUATIONS))
+        # Large data earns its fewest evaluations, but a short text that expands to a huge tree does not.
+        fewest = min(FEWEST_EVALUATIONS, WORK / (NODE_COST * len(binding.template.nodes)))
+        self.allowance = int(np.clip(WORK / cost, fewest, MOST_EVALUATIONS))
 
     def run(self) -> Counterexample | None:
         for anchors in (self._plain_anchors, self._solved_anchors):
