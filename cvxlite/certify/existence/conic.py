@@ -23,15 +23,21 @@ from ...solvers.maps import LinearMap
 from ...verifier.existence.faces import face, is_contradictory_on_face
 from ...verifier.existence.lifting import System, size_of
 from ...verifier.existence.linear import without_noise
-from ...verifier.existence.points import offsets, polar_point, proves_infeasible, split
+from ...verifier.existence.points import MOST_DELICATE, offsets, polar_point, proves_infeasible, split
 from .polyhedral import Balanced
 
 MOST_PROBED_ENTRIES = 20_000
 MOST_PROBED_CONE = 2_000
 MOST_SHARPENED_ENTRIES = 100_000
+MOST_REDUCED_ROWS = 1_000
 NEWTON_STEPS = 12
 AUXILIARY_TOLERANCE = 1e-9
 NOISE_SHARES = (1e-3, 1e-5, 1e-7, 1e-9)
+
+
+def is_small(problem: Composite) -> bool:
+    """Whether facial reduction takes it."""
+    return problem.size <= MOST_DELICATE and sum(term.map.rows for term in problem.terms) <= MOST_REDUCED_ROWS
 
 
 def solve_auxiliary(problem: Composite, control: Control, interior: bool = False) -> Attempt:

@@ -14,13 +14,14 @@ from ...verifier.existence.attained import is_attained
 from ...verifier.existence.claims import is_seen_to_fall, sampled_values
 from ...verifier.existence.faces import MOST_DIRECTIONS, is_clearly_steep, level_set, moves_a_quadratic
 from ...verifier.existence.lifting import System, conic_form, recession_cone
-from ...verifier.existence.points import MOST_DELICATE, is_strictly_feasible
+from ...verifier.existence.points import is_strictly_feasible
 from ...verifier.existence.rays import Ray
 from .attainment import solved_evidence, sure_ray
 from .conic import (
     Probe,
     first_face,
     homogenised,
+    is_small,
     multipliers_of,
     points_of,
     refutation,
@@ -31,19 +32,14 @@ from .escape import CURE, STRETCHES, unbounded
 from .findings import Evidence, Existence, attained, heading, listed, names
 from .polyhedral import Balanced
 
-MOST_ROWS = 1_000
 LIFTS = (1.0, 8.0, 64.0)
 
 
 def by_facial_reduction(form: Form, point: Array, control: Control) -> Existence | None:
-    conic = conic_form(form.composite) if _is_small(form.composite) else None
-    if conic is None or not _is_small(conic):
+    conic = conic_form(form.composite) if is_small(form.composite) else None
+    if conic is None or not is_small(conic):
         return None
     return _by_opening_cones(form, conic, point, control) or _on_a_face(form, conic, point, control)
-
-
-def _is_small(problem: Composite) -> bool:
-    return problem.size <= MOST_DELICATE and sum(term.map.rows for term in problem.terms) <= MOST_ROWS
 
 
 def _on_a_face(form: Form, conic: Composite, point: Array, control: Control) -> Existence | None:
