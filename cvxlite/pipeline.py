@@ -124,7 +124,7 @@ def _completed(form: Form, convex: Verdict, existence: Existence, unique: Verdic
         feasible = existence.verdict.evidence["point"] if existence.status == "not_attained" else existence.x
         coercive = settle_coercivity(form, existence, unique, control)
         is_spared = unique.verdict == "yes" and is_rank_dear(form, feasible)
-        strict = STRICTNESS_UNTESTED if is_spared else settle_strict_convexity(form, feasible, control)
+        strict = STRICTNESS_UNTESTED if is_spared else settle_strict_convexity(form, feasible, control, unique)
         earlier = {"exists": {"verdict": existence.verdict.verdict}, "unique": {"verdict": unique.verdict}}
         if form.centring and not holds_coercivity(form, coercive.to_dict(), earlier):
             coercive = LOST_DIGITS

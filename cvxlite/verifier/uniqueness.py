@@ -58,12 +58,17 @@ def holds_strict_convexity(form: Form, claim: Mapping[str, Any]) -> bool:
             stack.append((term.map, None))
     if _fixes_user(form, stack):
         return verdict == "yes"
+    return verdict == "no" and holds_linear_segment(form, claim)
+
+
+def holds_linear_segment(form: Form, claim: Mapping[str, Any]) -> bool:
+    """Whether the witness has two feasible points between which the objective is linear."""
     try:
         first, last = (_vector(form, point) for point in claim["witness"]["points"])
     except MALFORMED:
         return False
     is_distinct = np.any(np.abs(last - first) > 1e-9 * np.abs(first))
-    return verdict == "no" and bool(is_distinct) and _is_linear_between(form, first, last)
+    return bool(is_distinct) and _is_linear_between(form, first, last)
 
 
 def _vector(form: Form, point: Mapping[str, Any]) -> Array:

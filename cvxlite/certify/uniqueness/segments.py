@@ -13,10 +13,11 @@ from ...solvers.functions.faces import Face, Pair, has_faces, inner_face, is_lin
 from ...solvers.functions.hulls import Spectral
 from ...solvers.gauge import Gauge, strict_stack, variable_sizes
 from ...solvers.products import still_rows
-from ...solvers.rank import generic_weights, kernel
+from ...solvers.rank import generic_weights, height, kernel
 from ...solvers.symmetric import packed_size
 from .directions import Faces, ways_out
-from .structure import height, work_limit
+from .edges import edge_direction
+from .structure import work_limit
 
 Segment = tuple[Array, Array]
 
@@ -46,6 +47,14 @@ def _directions(form: Form, x: Array) -> Iterator[Array]:
         if has_faces(term.function):
             u, u_size = term.argument(x), term.map.abs_matvec(x_size) + np.abs(term.offset) + 1e-150
             pairs[term] = Pair(u, np.zeros(len(u)), u_size, 1 / u_size)
+    if all(isinstance(term.function, Piecewise) and term.function.is_polyhedral for term in pairs):
+        on_edge = [
+            (term.map, np.flatnonzero(np.abs(pair.u) <= DOUBT * pair.u_size))
+            for term, pair in pairs.items()
+            if term.function.has_boundary
+        ]
+        if (d := edge_direction(stack, on_edge, problem.size, work_limit(problem) / 4)) is not None:
+            yield from (d, -d)
     gauge = Gauge(x, x_size, pairs, 0.0, DOUBT)
     has_zones = any(isinstance(term.function, Piecewise) and not term.function.is_polyhedral for term in pairs)
     for read in (_feasible_face, _linear_face) if has_zones else (_feasible_face,):

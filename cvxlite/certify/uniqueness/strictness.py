@@ -17,11 +17,11 @@ from ...solvers.functions import GroupNorm, NuclearNorm, Piecewise
 from ...solvers.functions.faces import Rows, has_faces
 from ...solvers.gauge import offset_norms, strict_stack
 from ...solvers.maps import LinearMap
-from ...solvers.rank import kernel
-from ...verifier.uniqueness import holds_strict_convexity
+from ...solvers.rank import height, kernel
+from ...verifier.uniqueness import holds_linear_segment, holds_strict_convexity
 from . import words
 from .segments import Segment, linear_segment, nuclear_segment, segment_from
-from .structure import bulk, fixes_user, height, is_strict, work_limit
+from .structure import bulk, fixes_user, is_strict, strict_kernel, work_limit
 
 EAGER_ENTRIES = 2000
 """Above this, a segment that a count shows to exist is computed only when it is read."""
@@ -29,10 +29,16 @@ RESOLVED_ENTRIES = 150
 """The most entries of a problem whose feasible set is searched for an inner point."""
 
 
-def settle_strict_convexity(form: Form, x: Array, control: Control) -> Verdict:
-    """x is any feasible point."""
+def settle_strict_convexity(form: Form, x: Array, control: Control, unique: Verdict | None = None) -> Verdict:
+    """x is any feasible point, or the solution that `unique` speaks of."""
     if is_strict(form) or _is_strict_by_norms(form):
         return words.strictly_convex(form)
+    if unique and unique.witness and "solution" in unique.witness:
+        # The objective is constant between two solutions.
+        start = np.append(x[: form.user_size], np.zeros(len(x) - form.user_size))
+        stop = np.append(form.vector(unique.witness["solution"]), start[form.user_size :])
+        if verdict := _confirmed(form, (start, stop)):
+            return verdict
     entries = bulk(form.composite)
     segment = None
     if find := _by_count(form, x):
@@ -43,12 +49,19 @@ def settle_strict_convexity(form: Form, x: Array, control: Control) -> Verdict:
         segment = linear_segment(form, x)
     if segment is None and entries <= RESOLVED_ENTRIES and (inner := _inner_point(form, x, control)) is not None:
         segment = linear_segment(form, inner)
-    if segment is None:
-        return words.strictness_undecided()
+    return (segment and _confirmed(form, segment)) or words.strictness_undecided()
+
+
+def _confirmed(form: Form, segment: Segment) -> Verdict | None:
+    """Along a direction that a matrix only nearly annuls, the objective is not quite linear."""
     moved = np.flatnonzero((segment[1] - segment[0])[: form.user_size])
     verdict = words.linear_somewhere(form, moved, _witness(form, segment))
-    # Along a direction that a matrix only nearly annuls, the objective is not quite linear.
-    return verdict if holds_strict_convexity(form, verdict.to_dict()) else words.strictness_undecided()
+    problem, claim = form.composite, verdict.to_dict()
+    is_rank_known = not offset_norms(problem) and (
+        height(strict_stack(problem)) < form.user_size or strict_kernel(problem) is not None
+    )
+    holds = holds_linear_segment if is_rank_known else holds_strict_convexity
+    return verdict if holds(form, claim) else None
 
 
 def _is_strict_by_norms(form: Form) -> bool:
