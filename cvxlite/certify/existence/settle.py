@@ -29,7 +29,7 @@ from .curves import by_facial_reduction
 from .escape import along_ray
 from .feasibility import given_point, settle_feasibility
 from .findings import Existence, attained, provisional, undecided
-from .sharpening import MOST_LINEAR_ENTRIES, exact_point
+from .sharpening import MOST_LINEAR_ENTRIES, exact_point, inner_point
 
 MOST_MAGNIFIED_ENTRIES = 1_000
 """The nonzeros up to which a conflict or a ray that the tolerance hides is looked for by every means."""
@@ -76,6 +76,8 @@ def _settle(form: Form, solution: Solution, accurate: bool, control: Control) ->
     if not is_exact and not (is_exact := accurate and is_exactly_feasible(domain, point := solution.x)):
         found = given_point(domain, solution, accurate)
         settled = settle_feasibility(form, domain, solution, control) if found is None else found
+        if settled is None and accurate:
+            settled = inner_point(problem, domain, solution.x, control)
         if settled is None:
             return undecided("Neither a feasible point nor a proof that there is none was found.")
         if isinstance(settled, Existence):

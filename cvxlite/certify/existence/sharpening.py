@@ -7,13 +7,15 @@ import numpy as np
 
 from ...form.form import Form
 from ...solvers.arrays import Array
+from ...solvers.composite import Composite, Term
 from ...solvers.control import Control
 from ...solvers.curvature import is_equality
-from ...solvers.functions import Piecewise
-from ...verifier.existence.lifting import System, is_polyhedral, size_of
+from ...solvers.functions import Piecewise, recession
+from ...solvers.functions.cone_geometry import centre
+from ...verifier.existence.lifting import System, is_polyhedral, magnitudes, size_of
 from ...verifier.existence.linear import rows_of, scale_columns, stacked, without_noise
-from ...verifier.existence.points import arguments, is_exactly_feasible
-from .conic import MOST_PROBED_ENTRIES, Probe, homogenised, points_of, solve_auxiliary
+from ...verifier.existence.points import arguments, is_exactly_feasible, is_feasible
+from .conic import MOST_PROBED_ENTRIES, Probe, homogenised, is_small, points_of, solve_auxiliary
 from .duals import cancelling_move
 from .feasibility import by_conflict, cleaned
 from .findings import Existence
@@ -23,6 +25,7 @@ PROJECTIONS = 4
 MOST_LINEAR_ENTRIES = 20_000
 """The nonzeros up to which one linear program looks for a conflict or a ray that the tolerance hides."""
 FINE_TOLERANCE = 1e-14
+TIGHTENING = 1e-3
 
 
 def exact_point(form: Form, domain: System, x: Array, searches: bool, control: Control) -> Array | Existence | None:
@@ -48,6 +51,20 @@ def exact_point(form: Form, domain: System, x: Array, searches: bool, control: C
     if found is not None:
         return found
     return by_conflict(form, domain, Balanced.of(problem, with_offsets=True), probe.z[:-1], control, x)
+
+
+def inner_point(problem: Composite, domain: System, x: Array, control: Control) -> Array | None:
+    """For a solution too far out to count as feasible on an edge: that of the model with tighter constraints."""
+    if not is_small(problem) or any(is_equality(term.function) for term in problem.terms):
+        return None
+    terms = tuple(_tightened(term, x) if term.function.is_constraint else term for term in problem.terms)
+    point = solve_auxiliary(replace(problem, terms=terms), control).solution.x
+    return point if is_feasible(domain, point) else None
+
+
+def _tightened(term: Term, x: Array) -> Term:
+    (edge,) = recession.domain(term.function)
+    return replace(term, offset=term.offset - TIGHTENING * edge.sign * centre(edge.cone) * magnitudes(term, x))
 
 
 def _exact_near(domain: System, x: Array) -> Array | None:

@@ -95,11 +95,24 @@ def is_feasible(system: System, x: Array, tol: float = TOLERANCE, floors: bool =
     data = np.abs(offsets(problem) * row_units)
     if data.any() and np.abs(x / column_units).max() > NEAR**2 * data.max():
         # This far out, rounding hides the gap between a cone and its asymptote.
-        return is_clear_of_edges(problem, x, np.ones(len(data), dtype=bool))
+        return _is_inside_as_it_stands(problem, x) or is_clear_of_edges(problem, x, np.ones(len(data), dtype=bool))
     if not any(isinstance(term.function, Cone) and term.function.can_flatten for term in problem.terms):
         return True
     # exp(-40) fits under any tolerance, so the point may not rest on entries that the linear rows cannot see.
     return _satisfies(system, without_noise(x / column_units, TOLERANCE) * column_units, DECISIVE * tol, floors)
+
+
+def _is_inside_as_it_stands(problem: Composite, x: Array) -> bool:
+    """Whether every row has more room than rounding can take. With no equation to correct, distance does no harm."""
+    for term in problem.terms:
+        cone, u, noise = term.function, term.argument(x), ROUNDING * magnitudes(term, x)
+        if isinstance(cone, Cone):
+            polar = cone.polar_map()
+            if np.any(cone.polar_margins(polar @ u) <= np.sqrt(len(u)) * (abs(polar) @ noise)):
+                return False
+        elif is_equality(cone) or np.any(u < noise):
+            return False
+    return True
 
 
 def is_exactly_feasible(system: System, x: Array) -> bool:
