@@ -1,4 +1,4 @@
-"""Functions of data alone, and the checks that losses make on theirs."""
+"""Functions of data alone."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,20 +7,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..errors import Error
-from ..expression.node import ATOM, SUM, Constant, Expr, Operand, Shape, Show, as_shape, describe_shape
-from ..expression.values import first_position
+from ..expression.node import SUM, Constant, Expr, Operand, Shape, Show, as_shape, describe_shape
 from .base import check_square
+from .checks import Checked, check_data, positive
 from .registry import function
 
 __all__ = ["center", "cov", "eye", "nearest_psd", "ones", "poly_kernel", "rbf_kernel", "standardize", "std", "zeros"]
 
 LARGEST_DENSE_IDENTITY = 32
-
-
-def check_data(arg: Expr, role: str) -> Expr:
-    if not arg.is_constant:
-        raise Error(f"{role} must be data, but {arg} depends on a variable")
-    return arg
 
 
 class Computed(Expr):
@@ -48,40 +42,6 @@ class Learnt(Computed):
 
     def rebuilt(self, args: Any) -> Expr:
         return Learnt(self.compute, self.shape, *args, sparse=self.takes_sparse)
-
-
-class Checked(Expr):
-    """Data that must obey a rule, whatever values are bound later."""
-
-    def __init__(self, arg: Expr, role: str, rule: str, is_bad: Callable[[Any], Any]) -> None:
-        super().__init__((check_data(arg, role),), arg.shape)
-        self.options = (role, rule, is_bad)
-
-    def evaluate(self, *values: Any) -> Any:
-        role, rule, is_bad = self.options
-        if position := first_position(values[0], is_bad):
-            bad = np.asarray(values[0])[is_bad(values[0])].flat[0]
-            raise Error(f"{role} must be {rule}, but {self.args[0]} has {bad:g}{position}")
-        return values[0]
-
-    def spelled(self, show: Show) -> str:
-        return show(self.args[0], ATOM)
-
-
-def _is_negative(value: Any) -> Any:
-    return value < 0
-
-
-def _is_not_positive(value: Any) -> Any:
-    return value <= 0
-
-
-def nonnegative(arg: Expr, role: str) -> Expr:
-    return Checked(arg, role, "non-negative", _is_negative)
-
-
-def positive(arg: Expr, role: str) -> Expr:
-    return Checked(arg, role, "positive", _is_not_positive)
 
 
 def _size(x: Expr, axis: int, name: str) -> Expr:

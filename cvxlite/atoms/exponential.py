@@ -5,18 +5,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..expression.linear import Bounds, Context
+from ..expression.linear import NONNEGATIVE, Bounds, Context, sign_of
 from ..expression.node import Expr, Operand
 from ..expression.operators import conform
 from ..solvers import functions
 from ..solvers.affine import Affine
 from ..solvers.arrays import Entries
-from ..solvers.functions.curves import require_exp
+from ..solvers.functions.curves import require_exp, require_mean
 from .base import CONCAVE, DECREASING, INCREASING, NEITHER, Atom, Entrywise, Part, Reduction, below_zero
 from .data import Computed
 from .registry import function
 
-__all__ = ["entr", "exp", "kl_div", "log", "log1p", "log_sum_exp", "rel_entr", "softplus"]
+__all__ = ["entr", "exp", "kl_div", "log", "log1p", "log_sum_exp", "rel_entr", "softplus", "xexp"]
 
 
 class CurveAtom(Entrywise):
@@ -105,6 +105,31 @@ class LogSumExp(Reduction):
         return [(functions.LogSumExp(self.size, self.width, weights), self.grouped(context))]
 
 
+class XExp(Atom):
+    name, range = "xexp", NONNEGATIVE
+
+    def __init__(self, arg: Expr) -> None:
+        super().__init__((arg,), arg.shape)
+
+    def evaluate(self, *values: Any) -> Any:
+        inside = np.where(values[0] >= 0, values[0], np.nan if self.is_constant else 0.0)
+        return inside * np.exp(inside)
+
+    def violation(self, *values: Any) -> float:
+        return below_zero(values[0])
+
+    def monotonicity(self, context: Context, position: int) -> int:
+        # The domain of a convex argument that can be negative need not be convex.
+        return int(sign_of(context.bounds(self.args[0])) > 0)
+
+    def graph(self, context: Context) -> Affine:
+        # x exp(x) = x exp(x² / x), the perspective of exp at x².
+        x, squares, bound = context.affine(self.args[0]), context.variable(self.size), context.variable(self.size)
+        require_mean(context, 0.5, squares, Affine.constant(1.0, self.size), x)
+        require_exp(context, squares, x, bound)
+        return bound
+
+
 @function("entrywise")
 def exp(x: Operand) -> Expr:
     """The exponential."""
@@ -145,6 +170,12 @@ def rel_entr(x: Operand, y: Operand) -> Expr:
 def kl_div(x: Operand, y: Operand) -> Expr:
     """x log(x / y) - x + y, on x, y ≥ 0."""
     return RelEntr(x, y) - x + y
+
+
+@function("entrywise")
+def xexp(x: Operand) -> Expr:
+    """x exp(x), on x ≥ 0."""
+    return XExp(x)
 
 
 @function("scalar")

@@ -5,7 +5,6 @@ from .affine import *
 from .affine import sum_
 from .data import *
 from .exponential import *
-from .growth import *
 from .losses import *
 from .matrices import *
 from .means import *

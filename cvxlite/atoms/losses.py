@@ -8,7 +8,8 @@ from ..errors import Error
 from ..expression.node import Expr, Operand, describe_shape
 from ..expression.operators import as_vector, conform
 from .affine import Sum
-from .data import Checked, Computed, nonnegative, positive
+from .checks import Checked, nonnegative, positive
+from .data import Computed
 from .exponential import Exp, Log, LogSumExp, Softplus
 from .piecewise import Abs, DeadZone, Huber, Pinball, Pos, PosSquare, Square
 from .registry import function
@@ -28,6 +29,7 @@ __all__ = [
     "squared",
     "squared_hinge",
 ]
+TWO_CLASS_LABELS = "two-class labels"
 
 
 def _summed(entries: Expr, weights: Expr | None) -> Expr:
@@ -48,7 +50,7 @@ def _signs(y: Any) -> Any:
 
 
 def _margin(u: Expr, y: Expr) -> Expr:
-    return Computed(_signs, y.shape, Checked(y, "two-class labels", "-1/+1 or 0/1", _is_not_a_label)) * u
+    return Computed(_signs, y.shape, Checked(y, TWO_CLASS_LABELS, "-1/+1 or 0/1", _is_not_a_label)) * u
 
 
 def _over_rows(u: Expr, y: Expr) -> tuple[Expr, Expr]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..errors import Error
 from ..expression.linear import ANYWHERE, NONNEGATIVE, Bounds, Context
-from ..expression.node import Expr, Operand, describe_shape
+from ..expression.node import SUM, Expr, Operand, Show, describe_shape
 from ..expression.operators import as_vector
 from ..solvers.affine import Affine
 from ..solvers.arrays import EPS, Entries
@@ -64,8 +64,8 @@ class QuadForm(Atom):
     def graph(self, context: Context) -> Affine:
         return super().graph(context).sum() if self.parts(context, 1.0) else Affine(1)
 
-    def spelled(self, show: Any) -> str:
-        return f"quad_form({show(self.args[0], 0)}, {show(self.args[1].args[0], 0)})"
+    def spelled(self, show: Show) -> str:
+        return f"quad_form({show(self.args[0], SUM)}, {show(self.args[1].args[0], SUM)})"
 
 
 def quadratic_form(x: Expr, matrix: Expr) -> Expr:
@@ -74,22 +74,24 @@ def quadratic_form(x: Expr, matrix: Expr) -> Expr:
 
 
 class _OfMatrix(Atom):
-    needs_square = False
-
     def __init__(self, arg: Expr) -> None:
-        if self.needs_square:
-            check_square(arg, self.name)
-        elif arg.ndim != 2:
+        if arg.ndim != 2:
             raise Error(f"{self.name} needs a matrix, but {arg} is {describe_shape(arg.shape)}")
         super().__init__((arg,), ())
         self.rows, self.cols = arg.shape
 
+
+class OfSymmetric(Atom):
+    def __init__(self, arg: Expr) -> None:
+        self.order = check_square(arg, self.name)
+        super().__init__((arg,), ())
+
     def packed(self, context: Context) -> Affine:
-        return packed_symmetric(context.affine(self.args[0]), self.rows, self.__str__)
+        return packed_symmetric(context.affine(self.args[0]), self.order, self.__str__)
 
 
-def _eigenvalues(matrix: Any) -> Any:
-    return np.linalg.eigvalsh(_symmetric_part(matrix)) if np.isfinite(matrix).all() else np.full(1, np.nan)
+def eigenvalues_of(matrix: Any) -> Any:
+    return np.linalg.eigvalsh(_symmetric_part(matrix)) if np.isfinite(matrix).all() else np.full(len(matrix), np.nan)
 
 
 def _singular_values(matrix: Any) -> Any:
@@ -119,20 +121,20 @@ class SigmaMax(_OfMatrix):
         return bound
 
 
-class LambdaMax(_OfMatrix):
-    name, needs_square = "lambda_max", True
+class LambdaMax(OfSymmetric):
+    name = "lambda_max"
 
     def evaluate(self, *values: Any) -> Any:
-        return _eigenvalues(values[0])[-1]
+        return eigenvalues_of(values[0])[-1]
 
     def graph(self, context: Context) -> Affine:
         bound = context.variable(1)
-        context.require(Semidefinite(self.rows), diagonal_matrix(bound.repeated(self.rows)) - self.packed(context))
+        context.require(Semidefinite(self.order), diagonal_matrix(bound.repeated(self.order)) - self.packed(context))
         return bound
 
 
-class LogDet(_OfMatrix):
-    name, bend, needs_square = "log_det", CONCAVE, True
+class LogDet(OfSymmetric):
+    name, bend = "log_det", CONCAVE
 
     def evaluate(self, *values: Any) -> Any:
         try:
@@ -141,10 +143,10 @@ class LogDet(_OfMatrix):
             return np.float64(-np.inf)
 
     def violation(self, *values: Any) -> float:
-        return below_zero(_eigenvalues(values[0]))
+        return below_zero(eigenvalues_of(values[0]))
 
     def parts(self, context: Context, weights: Entries) -> list[Part]:
-        return [(NegLogDet(self.rows, float(np.sum(weights))), self.packed(context))]
+        return [(NegLogDet(self.order, float(np.sum(weights))), self.packed(context))]
 
 
 class MatrixFrac(Atom):
@@ -162,7 +164,7 @@ class MatrixFrac(Atom):
         return np.sum(squares / np.maximum(eigenvalues, EPS))
 
     def violation(self, *values: Any) -> float:
-        return below_zero(_eigenvalues(values[1]))
+        return below_zero(eigenvalues_of(values[1]))
 
     def graph(self, context: Context) -> Affine:
         x, matrix = self.args

@@ -14,7 +14,7 @@ from ..solvers.arrays import Entries
 from ..solvers.functions.curves import require_mean
 from .affine import Diff, Sum
 from .base import BY_SIGN, Atom, Part, Reduction
-from .data import Checked
+from .checks import Checked
 from .piecewise import Abs, NormInf, Square
 from .registry import function
 

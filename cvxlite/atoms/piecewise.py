@@ -12,10 +12,10 @@ from ..expression.operators import conform
 from ..solvers.affine import Affine
 from ..solvers.arrays import Entries
 from ..solvers.functions import Piecewise
-from .base import BY_SIGN, INCREASING, Atom, Entrywise, Part, Reduction, require_nonnegative
+from .base import BY_SIGN, INCREASING, Atom, Entrywise, Part, Reduction, normal_axis, require_nonnegative
 from .registry import function
 
-__all__ = ["maximum", "minimum", "neg", "pos", "square", "sum_largest"]
+__all__ = ["cummax", "maximum", "minimum", "neg", "pos", "square", "sum_largest"]
 
 
 class Abs(Entrywise):
@@ -133,6 +133,29 @@ class Max(Reduction):
         return bound
 
 
+class CumMax(Atom):
+    name, trend = "cummax", (INCREASING,)
+
+    def __init__(self, arg: Expr, axis: int | None) -> None:
+        self.axis = normal_axis(arg, axis) or 0
+        super().__init__((arg,), arg.shape or (1,))
+        self.options = (axis,)
+
+    def evaluate(self, *values: Any) -> Any:
+        return np.maximum.accumulate(np.atleast_1d(values[0]), axis=self.axis)
+
+    def bounds(self, context: Context) -> Bounds:
+        return context.bounds(self.args[0])
+
+    def graph(self, context: Context) -> Affine:
+        bound = context.variable(self.size)
+        require_nonnegative(context, bound - context.affine(self.args[0]))
+        places = np.moveaxis(np.arange(self.size).reshape(self.shape), self.axis, 0)
+        if len(places) > 1:
+            require_nonnegative(context, bound.take(places[1:].ravel()) - bound.take(places[:-1].ravel()))
+        return bound
+
+
 class NormInf(Reduction):
     name, trend, range = "norm_inf", (BY_SIGN,), NONNEGATIVE
 
@@ -146,6 +169,11 @@ class NormInf(Reduction):
         return bound
 
 
+def largest_summed(entries: Any, count: float) -> Any:
+    descending = np.sort(entries, axis=None)[::-1]
+    return descending @ np.clip(count - np.arange(len(descending)), 0, 1)
+
+
 class SumLargest(Atom):
     name, trend = "sum_largest", (INCREASING,)
 
@@ -157,8 +185,7 @@ class SumLargest(Atom):
         self.options = (count,)
 
     def evaluate(self, *values: Any) -> Any:
-        descending = np.sort(values[0], axis=None)[::-1]
-        return descending @ np.clip(self.count - np.arange(len(descending)), 0, 1)
+        return largest_summed(values[0], self.count)
 
     def bounds(self, context: Context) -> Bounds:
         low, high = context.bounds(self.args[0])
@@ -203,6 +230,12 @@ def maximum(*arrays: Operand) -> Expr:
 def minimum(*arrays: Operand) -> Expr:
     """The smallest of the arrays, entry by entry."""
     return -Maximum(*(-array for array in arrays))
+
+
+@function("entrywise")
+def cummax(x: Operand, *, axis: int | None = None) -> Expr:
+    """Running maxima; of a matrix, down its columns unless an axis is given."""
+    return CumMax(x, axis)
 
 
 @function("scalar")

@@ -7,6 +7,7 @@ import numpy as np
 from ..errors import Error
 from ..expression.linear import ANYWHERE, NONNEGATIVE, Bounds, Context, sign_of
 from ..expression.node import ATOM, POWER, Expr, Operand, Show, describe_shape
+from ..expression.operators import conform
 from ..solvers.affine import Affine, stack
 from ..solvers.arrays import Entries
 from ..solvers.functions import Piecewise, PowerCurve, SecondOrder, Smooth
@@ -23,9 +24,10 @@ from .base import (
     below_zero,
     require_nonnegative,
 )
+from .checks import nonnegative
 from .registry import function
 
-__all__ = ["geo_mean", "inv_pos", "quad_over_lin", "sqrt"]
+__all__ = ["geo_mean", "inv_pos", "quad_over_lin", "scaled_huber", "sqrt"]
 
 
 class _Power(Entrywise):
@@ -170,6 +172,27 @@ class QuadOverLin(Atom):
         return bound
 
 
+class ScaledHuber(Atom):
+    name, trend, range = "scaled_huber", (BY_SIGN, DECREASING), NONNEGATIVE
+
+    def __init__(self, x: Expr, scale: Expr, knot: Expr) -> None:
+        super().__init__(*conform((x, scale, knot), "combine"))
+
+    def evaluate(self, *values: Any) -> Any:
+        size, scale, knot = np.abs(values[0]), np.maximum(values[1], 0), values[2]
+        return np.where(size < knot * scale, size * size / (2 * scale), knot * (size - knot * scale / 2))
+
+    def violation(self, *values: Any) -> float:
+        return below_zero(values[1])
+
+    def graph(self, context: Context) -> Affine:
+        # The least of inlier² / (2 scale) + knot |x - inlier|.
+        x, scale = (context.affine(arg).repeated(self.size) for arg in self.args[:2])
+        inlier, squares = context.variable(self.size), context.variable(self.size)
+        require_mean(context, 0.5, squares * 2.0, scale, inlier)
+        return squares + Piecewise.absolute(self.size, 1.0).graph(context, x - inlier) * context.entries(self.args[2])
+
+
 @function("entrywise")
 def sqrt(x: Operand) -> Expr:
     """The square root, on x ≥ 0."""
@@ -180,6 +203,12 @@ def sqrt(x: Operand) -> Expr:
 def inv_pos(x: Operand) -> Expr:
     """1 / x, on x > 0."""
     return RealPower(x, -1.0)
+
+
+@function("entrywise", example="scaled_huber(x[1:], x[0], 0.7)")
+def scaled_huber(x: Operand, scale: Operand, tau: Operand) -> Expr:
+    """scale × huber(x / scale, 0, tau) for each entry, on scale ≥ 0. It is convex in x and scale together."""
+    return ScaledHuber(x, scale, nonnegative(tau, "tau of scaled_huber"))
 
 
 @function("scalar")

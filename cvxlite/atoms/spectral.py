@@ -10,26 +10,15 @@ from ..expression.node import Constant, Expr, Operand
 from ..solvers import functions
 from ..solvers.affine import Affine
 from ..solvers.symmetric import diagonal_matrix, diagonal_of
-from .base import CONCAVE, Atom, below_zero, check_square, packed_symmetric, require_nonnegative
-from .matrices import MatrixFrac
+from .base import CONCAVE, below_zero, check_square, require_nonnegative
+from .matrices import MatrixFrac, OfSymmetric, eigenvalues_of
+from .piecewise import largest_summed
 from .registry import function
 
 __all__ = ["lambda_sum_largest", "tr_inv", "von_neumann_entr"]
 
 
-class _OfEigenvalues(Atom):
-    def __init__(self, arg: Expr) -> None:
-        self.order = check_square(arg, self.name)
-        super().__init__((arg,), ())
-
-    def descending(self, matrix: Any) -> Any:
-        if not np.isfinite(matrix).all():
-            return np.full(self.order, np.nan)
-        return np.linalg.eigvalsh((matrix + matrix.T) / 2)[::-1]
-
-    def packed(self, context: Context) -> Affine:
-        return packed_symmetric(context.affine(self.args[0]), self.order, self.__str__)
-
+class _OfEigenvalues(OfSymmetric):
     def largest(self, context: Context, matrix: Affine, count: float) -> Affine:
         """A bound on the sum of the largest eigenvalues: count × threshold + the trace of what exceeds it."""
         threshold, excess = context.variable(1), context.variable(matrix.rows)
@@ -50,7 +39,7 @@ class LambdaSumLargest(_OfEigenvalues):
         self.options = (count,)
 
     def evaluate(self, *values: Any) -> Any:
-        return self.descending(values[0]) @ np.clip(self.count - np.arange(self.order), 0, 1)
+        return largest_summed(eigenvalues_of(values[0]), self.count)
 
     def graph(self, context: Context) -> Affine:
         matrix = self.packed(context)
@@ -61,10 +50,10 @@ class VonNeumannEntr(_OfEigenvalues):
     name, bend = "von_neumann_entr", CONCAVE
 
     def evaluate(self, *values: Any) -> Any:
-        return -functions.XLogX().value(np.maximum(self.descending(values[0]), 0)).sum()
+        return -functions.XLogX().value(np.maximum(eigenvalues_of(values[0]), 0)).sum()
 
     def violation(self, *values: Any) -> float:
-        return below_zero(self.descending(values[0]))
+        return below_zero(eigenvalues_of(values[0]))
 
     def graph(self, context: Context) -> Affine:
         # Entropy falls under majorisation, so it is the most that a vector which majorises the eigenvalues has.

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.linalg.lapack import dgeqrt
 
-from ..atoms.data import Checked
+from ..atoms.checks import Checked
+from ..atoms.losses import TWO_CLASS_LABELS
 from ..expression import postorder
 from ..expression.evaluation import Evaluator
 from ..form.binding import Binding
@@ -178,5 +179,5 @@ def _panels(problem: Composite) -> Iterator[tuple[Loss, Array, Any]]:
 
 def _labels(model: Model, evaluator: Evaluator) -> frozenset[tuple[str, float]]:
     checks = (node for node in postorder([model.objective]) if isinstance(node, Checked))
-    vectors = (node for node in checks if node.options[0] == "two-class labels")
+    vectors = (node for node in checks if node.role == TWO_CLASS_LABELS)
     return frozenset((str(node), float(label)) for node in vectors for label in np.unique(evaluator.constant(node)))

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..atoms import affine, exponential, growth, matrices, means, norms, piecewise, powers, spectral
-from ..atoms.data import nonnegative, positive
+from ..atoms import affine, exponential, matrices, means, norms, piecewise, powers, spectral
+from ..atoms.checks import nonnegative, positive
 from ..errors import Error
 from ..expression import Expr
 from ..expression.node import number_in
@@ -81,7 +81,7 @@ def _huber(to: Translator, node: Node, arg: Expr) -> Expr:
 
 def _scaled_huber(to: Translator, node: Node, *args: Expr) -> Expr:
     x, scale = to.entrywise(node.args, node.shape)
-    return 2 * growth.scaled_huber(x, scale, shaped(to.expression(node.M), ()))
+    return 2 * powers.scaled_huber(x, scale, shaped(to.expression(node.M), ()))
 
 
 def _pnorm(to: Translator, node: Node, arg: Expr) -> Expr:
@@ -165,10 +165,10 @@ RULES: dict[str, Rule] = {
     "entr": _entrywise(exponential.entr),
     "rel_entr": _entrywise(exponential.rel_entr),
     "kl_div": _entrywise(exponential.kl_div),
-    "xexp": _entrywise(growth.xexp),
+    "xexp": _entrywise(exponential.xexp),
     "HuberAtom": _huber,
     "HuberPerspectiveAtom": _scaled_huber,
-    "cummax": running(growth.cummax),
+    "cummax": running(piecewise.cummax),
     "max": _extreme(piecewise.max_),
     "min": _extreme(piecewise.min_),
     "norm1": _reduction(norms.norm1),
