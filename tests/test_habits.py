@@ -1,5 +1,6 @@
 """What people type out of habit from NumPy and CVXPY means the same here, or is an error that says what to do."""
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
@@ -26,6 +27,7 @@ REFUSED = [
     (lambda: cl.multiply(X[0], w), r"a \* b"),
     (lambda: cl.huber(w, 1), "the prediction u and the data y"),
     (lambda: cl.norm(W, "fro"), "norm_fro"),
+    (lambda: cl.norm1(cp.Variable(2)), "from_cvxpy"),
     (lambda: cl.minimize(w >= 0), "is a constraint"),
     (lambda: cl.minimize("norm1(w)"), "cl.parse"),
 ]
@@ -39,6 +41,9 @@ ACCEPTED = [
     (lambda: np.array([w[2], w[0]]) + w[:2], [5, -1]),
     (lambda: np.sum([w[0], w[1]]), -1),
     (lambda: sum(w), 3),
+    (lambda: cl.sum(entry for entry in w), 3),
+    (lambda: cl.hstack(-entry for entry in w), -POINT),
+    (lambda: cl.diff(w, np.int64(1), axis=np.int64(0)), [-3, 6]),
     (lambda: cl.ones(2, 1) @ cl.reshape(w, 1, 3), np.tile(POINT, (2, 1))),
 ]
 

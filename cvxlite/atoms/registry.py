@@ -5,7 +5,10 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, wraps
+from types import GeneratorType
 from typing import Any, Literal, NamedTuple, ParamSpec
+
+import numpy as np
 
 from ..errors import Error
 from ..expression.node import SUM, Expr, Operand, Show, as_expr
@@ -63,8 +66,9 @@ class Entry:
             if not self.takes_expression(name):
                 if isinstance(value, Expr):
                     raise Error(f"{name} of {self.name} must be a plain number, not the expression {value}")
+                bound.arguments[name] = value.item() if isinstance(value, np.generic) else value
             elif self.signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL:
-                items = value[0] if len(value) == 1 and isinstance(value[0], list | tuple) else value
+                items = value[0] if len(value) == 1 and isinstance(value[0], list | tuple | GeneratorType) else value
                 bound.arguments[name] = tuple(map(as_expr, items))
             elif value is not None or self.signature.parameters[name].default is not None:
                 bound.arguments[name] = as_expr(value)

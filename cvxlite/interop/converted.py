@@ -19,12 +19,22 @@ from .constraints import Converted, as_value
 from .layout import Node, kind_of
 from .translator import Translator, held_data, parameter_value, unused
 
+if TYPE_CHECKING:
+    from ..analysis.path import Path
+    from ..analysis.validation import CrossValidation
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ConvertedModel(Model):
     translator: Translator = field(repr=False)
     places: Mapping[int, tuple[int, Converted]] = field(repr=False)
     """By the id of a CVXPY constraint, its position among ours."""
+
+
+def _name_in(model: Model, key: Any) -> Any:
+    """Our name for a variable or a parameter of CVXPY; any other key as it is."""
+    assert isinstance(model, ConvertedModel)
+    return model.translator.names.get(key.id, str(key)) if hasattr(key, "is_dcp") else key
 
 
 class Duals(dict[Any, Any]):
@@ -68,13 +78,21 @@ class ConvertedResult(Result):
         return as_value(np.asarray(super().__getitem__(current)), key.shape)
 
     def ranges(self, name: Any) -> tuple[Any, Any]:
-        return super().ranges(self._model.translator.names.get(name.id, "") if hasattr(name, "is_dcp") else name)
+        return super().ranges(_name_in(self._model, name))
 
 
 class ConvertedProblem(Problem):
     def attempt(self, *args: Any, **keywords: Any) -> ConvertedResult:
         result = super().attempt(*args, **keywords)
         return ConvertedResult(self, result.finding, result.seconds)
+
+    def path(self, name: Any, *args: Any, **keywords: Any) -> Path:
+        """Also over a CVXPY parameter."""
+        return super().path(_name_in(self.model, name), *args, **keywords)
+
+    def cross_validate(self, name: Any, *args: Any, **keywords: Any) -> CrossValidation:
+        """Also of a CVXPY parameter."""
+        return super().cross_validate(_name_in(self.model, name), *args, **keywords)
 
     if TYPE_CHECKING:
 

@@ -192,4 +192,6 @@ def parameter_value(node: Node) -> Any:
 
 def _is_literal(node: Node) -> bool:
     """CVXPY calls some expressions constant that hold variables, such as x^0."""
+    if kind_of(node) == "NegExpression" and node.ndim == 1:
+        return False  # In u - y, cross-validation knows the response by its sign.
     return bool(node.is_constant() and not node.parameters() and not node.variables())

@@ -171,3 +171,18 @@ import sys, cvxlite
 cvxlite.parse("minimize (x - 1)^2").solve()
 print(sorted({"cvxpy", "sklearn", "clarabel", "pygments"} & sys.modules.keys()))"""
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_cross_validation_over_a_cvxpy_parameter():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(20, 3)), random.normal(size=20)
+    x, lam = cp.Variable(3), cp.Parameter(nonneg=True, value=1.0)
+    problem = cl.from_cvxpy(cp.Problem(cp.Minimize(cp.sum_squares(X @ x - y) + lam * cp.sum_squares(x))))
+    folds = np.arange(20) % 2
+    errors = []
+    for held in (folds == 0, folds == 1):
+        # Half of the rows stand for all, so the ridge of 4 weighs as one of 2.
+        fit = np.linalg.solve(X[~held].T @ X[~held] + 2 * np.eye(3), X[~held].T @ y[~held])
+        errors.append(np.mean((X[held] @ fit - y[held]) ** 2))
+    assert problem.cross_validate(lam, [4.0], folds=folds).scores == pytest.approx([np.mean(errors)])
+    assert problem.path(lam, [4.0])[0][x] == pytest.approx(np.linalg.solve(X.T @ X + 4 * np.eye(3), X.T @ y))

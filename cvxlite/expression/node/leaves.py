@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import count
+from types import GeneratorType
 from typing import Any, Never
 
 import numpy as np
@@ -96,6 +97,8 @@ def _name_or_numbered(name: str | None, stem: str, serial: int) -> str:
 def as_expr(value: Operand) -> Expr:
     if isinstance(value, Expr):
         return value
+    if isinstance(value, GeneratorType):
+        value = list(value)
     if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.dtype == object and value.ndim):
         rows = [row if isinstance(row, list | tuple | np.ndarray) else [row] for row in value]
         if any(isinstance(item, Expr) for row in rows for item in row):
