@@ -16,7 +16,7 @@ from ..solvers.affine import Affine
 from ..solvers.arrays import Entries, Matrix
 from ..solvers.blocks import Stencil
 from ..solvers.functions import Piecewise
-from .base import check_square, normal_axis
+from .base import check_square, normal_axis, reduced_shape
 from .data import Computed, shape_from
 from .registry import function
 
@@ -42,7 +42,7 @@ class Sum(Linear):
 
     def __init__(self, arg: Expr, axis: int | None = None) -> None:
         self.axis = normal_axis(arg, axis)
-        super().__init__((arg,), () if self.axis is None else (arg.shape[1 - self.axis],))
+        super().__init__((arg,), reduced_shape(arg, self.axis))
         self.options = (self.axis,)
 
     def evaluate(self, *values: Any) -> Any:

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from ..errors import Error
 from ..expression.linear import ANYWHERE, Bounds, Context, sign_of
-from ..expression.node import SUM, Expr, Show, describe_shape
+from ..expression.node import SUM, Expr, Shape, Show, describe_shape
 from ..expression.operators import conform
 from ..solvers.affine import Affine, total
 from ..solvers.arrays import Entries
@@ -105,12 +105,16 @@ def normal_axis(arg: Expr, axis: int | None) -> int | None:
     return axis % 2 if axis is not None and arg.ndim == 2 else None
 
 
+def reduced_shape(arg: Expr, axis: int | None) -> Shape:
+    return () if axis is None else (arg.shape[1 - axis],)
+
+
 class Reduction(Atom):
     """One number for all entries of its argument, or for each row or column."""
 
     def __init__(self, arg: Expr, axis: int | None = None, *options: Any) -> None:
         self.axis = normal_axis(arg, axis)
-        super().__init__((arg,), () if self.axis is None else (arg.shape[1 - self.axis],))
+        super().__init__((arg,), reduced_shape(arg, self.axis))
         self.width = arg.size // self.size
         self.options = (self.axis, *options)
 

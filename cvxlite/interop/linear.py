@@ -8,7 +8,7 @@ import numpy as np
 
 from ..atoms import affine
 from ..expression import Expr
-from ..expression.operators import Add, Concatenate, Index
+from ..expression.operators import Add, Concatenate, Index, is_negation
 from .layout import Node, broadcast, flat, gathered, group_places, grouped, joined, kind_of, numbered, scattered, shaped
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def _add(to: Translator, node: Node, *args: Expr) -> Expr:
     terms = to.entrywise(node.args, node.shape)
-    negated = [isinstance(term, Add) and term.signs == (-1.0,) for term in terms]
+    negated = list(map(is_negation, terms))
     plain = [term.args[0] if minus else term for term, minus in zip(terms, negated, strict=True)]
     return Add(plain, tuple(-1.0 if minus else 1.0 for minus in negated))
 

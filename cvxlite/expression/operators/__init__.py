@@ -1,6 +1,6 @@
 """The nodes behind + - * / @ ^, transposes, indexes and stacking."""
 
-from .arithmetic import Add, Divide, Magnitude, Raise
+from .arithmetic import Add, Divide, Magnitude, Raise, is_negation
 from .broadcasting import as_vector, conform
 from .indexing import Index
 from .layout import Concatenate, Gather, Reshape, Transpose, literal
@@ -21,5 +21,6 @@ __all__ = [
     "Transpose",
     "as_vector",
     "conform",
+    "is_negation",
     "literal",
 ]

@@ -63,6 +63,11 @@ class Add(Linear):
         return head + "".join(" - " + word[4:] if word.startswith(" + -") else word for word in words)
 
 
+def is_negation(node: Expr) -> bool:
+    """Whether the node is minus its one argument."""
+    return isinstance(node, Add) and node.signs == (-1.0,)
+
+
 class Divide(Expr):
     """Entry by entry. Lowering turns it into a product."""
 
