@@ -82,3 +82,17 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(Error, match="No space left"):
         write_atomically(path, "new")
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+
+
+@pytest.mark.parametrize(
+    ("field", "entry"), [("real", "1 1 1,5\n"), ("real", "1 1 1.5E"), ("real", "1 1 2 3\n"), ("integer", "1 1 1.5\n")]
+)
+def test_a_matrix_market_entry_is_read_whole_or_not_at_all(tmp_path, field, entry):
+    (tmp_path / "a.mtx").write_text(f"%%MatrixMarket matrix coordinate {field} general\n% a note\n2 2 1\n{entry}")
+    with pytest.raises(Error, match="line 4"):
+        load(tmp_path / "a.mtx")
+
+
+def test_pickled_entries_are_left_out(tmp_path):
+    np.savez(tmp_path / "a.npz", y=[1.5], notes=np.array([{}]))
+    assert list(load(tmp_path / "a.npz")) == ["y"]

@@ -195,3 +195,9 @@ def test_workbooks(tmp_path):
     assert_clean(load(f"{path}#Trial"))
     with pytest.raises(Error, match=r"row 2 \(line 6\)"):
         load(f"{path}#Other").column("z")
+
+
+def test_a_row_of_spreadsheet_errors_is_no_blank_row(tmp_path):
+    pd.DataFrame({"a": [1, "#N/A", 3], "b": [2, "#DIV/0!", 5]}).to_excel(tmp_path / "a.xlsx", index=False)
+    with pytest.raises(Error, match=r"line 3.*#DIV/0!"):
+        load(tmp_path / "a.xlsx").column("b")
