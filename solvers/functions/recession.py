@@ -9,23 +9,21 @@ g∞ is the recession function, which is the support function of dom g* (Rockafe
 `admitted`, `room`   a point of that closure, and how far it can move there
 `recession_graph`    g∞, written in cones
 `require_level`      {v : g∞(v) ≤ 0} in cones, for a g that never falls
-`trend`              g∞(v), and the rows that fall strictly faster than it
-`limit`              the limit of g(u + t v) - t g∞(v), as a function of u
 ===================  ==========================================================================
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial, singledispatch
 
 import numpy as np
 import scipy.sparse as sp
 
 from ..affine import Affine
-from ..arrays import EPS, Array, Entries, Indices, Mask, Matrix, pick, spread
+from ..arrays import EPS, Array, Entries, Indices, Mask, Matrix, spread
 from .base import Builder, Function
-from .cone_geometry import Part, polar_margins, tangent
-from .cones import Cone, Semidefinite
+from .cone_geometry import polar_margins
+from .cones import Semidefinite
 from .norms import GroupNorm, NegLogDet, NuclearNorm
 from .piecewise import Piecewise
 from .smooth import LogSumExp, Quadratic, Smooth
@@ -50,30 +48,11 @@ class Room:
     """Builds these rows of the mixer."""
 
 
-@dataclass(frozen=True, eq=False)
-class Trend:
-    gradient: Entries = 0.0
-    """g∞(v) = gradient'v."""
-    falling: Indices = field(default_factory=lambda: np.empty(0, dtype=np.intp))
-    """The rows along which g is strictly convex, so that its slope stays below g∞(v) from every start."""
-    bottomless: bool = False
-    """Whether g(u + t v) - t g∞(v) has no lower bound."""
-
-
-@dataclass(frozen=True, eq=False)
-class Limit:
-    """The sum of the parts, linear'u and the constant."""
-
-    parts: list[Part]
-    linear: Entries = 0.0
-    constant: float = 0.0
-
-
 def _everywhere(condition: bool | Mask) -> bool:
     return bool(condition.all() if isinstance(condition, np.ndarray) else condition)
 
 
-def _ends(g: Piecewise | Smooth) -> tuple[Entries, Entries]:
+def dual_ends(g: Piecewise | Smooth) -> tuple[Entries, Entries]:
     return (g.lower, g.upper) if isinstance(g, Piecewise) else g.dual_limits
 
 
@@ -111,7 +90,7 @@ def never_falls(g: Function) -> bool:
 
 @never_falls.register
 def _(g: Piecewise | Smooth) -> bool:
-    lower, upper = _ends(g)
+    lower, upper = dual_ends(g)
     return _everywhere(lower <= 0) and _everywhere(upper >= 0)
 
 
@@ -144,7 +123,7 @@ def room(g: Function, z: Entries) -> Room:
 
 @room.register
 def _(g: Piecewise | Smooth, z: Entries) -> Room:
-    lower, upper = _ends(g)
+    lower, upper = dual_ends(g)
     return Room(np.minimum(z - lower, upper - z))
 
 
@@ -203,7 +182,7 @@ def recession_graph(g: Function, builder: Builder, v: Affine) -> Affine:
 
 @recession_graph.register
 def _(g: Piecewise | Smooth, builder: Builder, v: Affine) -> Affine:
-    return Piecewise(g.size, *_ends(g)).graph(builder, v)
+    return Piecewise(g.size, *dual_ends(g)).graph(builder, v)
 
 
 @recession_graph.register
@@ -234,7 +213,7 @@ def _require_signs(builder: Builder, v: Affine, may_rise: Mask, may_fall: Mask) 
 
 @require_level.register
 def _(g: Piecewise | Smooth, builder: Builder, v: Affine) -> None:
-    lower, upper = _ends(g)
+    lower, upper = dual_ends(g)
     _require_signs(builder, v, spread(upper, g.size) == 0, spread(lower, g.size) == 0)
 
 
@@ -257,100 +236,3 @@ def _(g: LogSumExp, builder: Builder, v: Affine) -> None:
 @require_level.register
 def _(g: NegLogDet, builder: Builder, v: Affine) -> None:
     builder.require(Semidefinite(g.order), v)
-
-
-@singledispatch
-def trend(g: Function, v: Array, noise: Array) -> Trend | None:
-    """None where g∞(v) is infinite. v is known to within `noise`, and its entries below that are zero."""
-    assert isinstance(g, Cone)
-    return Trend() if g.reaches(v, noise) else None
-
-
-def _slopes_along(g: Piecewise | Smooth, v: Array) -> Array:
-    lower, upper = _ends(g)
-    return np.where(v > 0, upper, np.where(v < 0, lower, 0.0))
-
-
-def _tails_along(g: Smooth, v: Array) -> Array:
-    return g.weights * np.where(v > 0, g.curve.tails[1], np.where(v < 0, g.curve.tails[0], 0.0))
-
-
-@trend.register
-def _(g: Piecewise | Smooth, v: Array, noise: Array) -> Trend | None:
-    slopes = _slopes_along(g, v)
-    if not np.isfinite(slopes).all():
-        return None
-    if isinstance(g, Piecewise):
-        return Trend(slopes)
-    return Trend(slopes, np.flatnonzero(v), bool(np.isinf(_tails_along(g, v)).any()))
-
-
-@trend.register
-def _(g: Quadratic, v: Array, noise: Array) -> Trend | None:
-    return Trend() if _everywhere(np.abs(g.matrix @ v) <= abs(g.matrix) @ noise) else None
-
-
-def _leading_classes(g: LogSumExp, v: Array, noise: Array) -> Mask:
-    rows, errors = v.reshape(g.count, g.width), noise.reshape(g.count, g.width)
-    return rows >= rows.max(axis=1, keepdims=True) - 2 * errors.max(axis=1, keepdims=True)
-
-
-@trend.register
-def _(g: LogSumExp, v: Array, noise: Array) -> Trend | None:
-    leading = _leading_classes(g, v, noise)
-    shares = leading * (g.weights / leading.sum(axis=1))[:, None]
-    return Trend(shares.ravel() + g.slope, np.flatnonzero(~leading))
-
-
-@trend.register
-def _(g: GroupNorm, v: Array, noise: Array) -> Trend | None:
-    norms = g.norms(v)
-    return Trend(v * np.repeat(g.weights / np.where(norms > 0, norms, 1), g.sizes))
-
-
-@trend.register
-def _(g: NuclearNorm, v: Array, noise: Array) -> Trend | None:
-    left, _, right = np.linalg.svd(v.reshape(g.shape), full_matrices=False)
-    return Trend(g.weight * (left @ right).ravel())
-
-
-@trend.register
-def _(g: NegLogDet, v: Array, noise: Array) -> Trend | None:
-    return Trend(0.0, np.flatnonzero(v), bool(v.any())) if Semidefinite(g.order).reaches(v, noise) else None
-
-
-@singledispatch
-def limit(g: Function, v: Array, noise: Array) -> Limit | None:
-    """For a nonzero v whose trend is not bottomless. None where the family cannot express it."""
-    return Limit(tangent(g, v, noise)) if g.is_constraint else None
-
-
-@limit.register
-def _(g: Piecewise | Smooth, v: Array, noise: Array) -> Limit | None:
-    still, slopes = np.flatnonzero(v == 0), _slopes_along(g, v)
-    if isinstance(g, Smooth):
-        constant = float(_tails_along(g, v).sum())
-    else:
-        constant = 0.0 if g.curvature is None else -float(np.sum(slopes**2 / g.curvature)) / 2
-    return Limit([(g.take(still), still)] if len(still) else [], slopes, constant)
-
-
-@limit.register
-def _(g: Quadratic, v: Array, noise: Array) -> Limit | None:
-    return Limit([(g, np.arange(g.size))])
-
-
-@limit.register
-def _(g: LogSumExp, v: Array, noise: Array) -> Limit | None:
-    leading = _leading_classes(g, v, noise)
-    widths, linear = leading.sum(axis=1), np.array(spread(g.slope, g.size))
-    parts: list[Part] = []
-    for width in np.unique(widths):
-        chosen = widths == width
-        entries = np.flatnonzero(leading & chosen[:, None])
-        if width == 1:
-            linear[entries] += pick(g.weights, chosen)
-        else:
-            parts.append((LogSumExp(int(chosen.sum()), int(width), pick(g.weights, chosen), linear[entries]), entries))
-            linear[entries] = 0
-    return Limit(parts, linear)

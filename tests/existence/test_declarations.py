@@ -11,6 +11,7 @@ from cvxlite.solvers.functions import (
     Piecewise,
     Smooth,
     Softplus,
+    asymptotes,
     recession,
 )
 
@@ -29,14 +30,14 @@ FINITE = [
 
 @pytest.mark.parametrize("g", FINITE)
 def test_trend_is_the_slope_at_infinity(g):
-    slope = np.sum(recession.trend(g, V, 0 * V).gradient * V)
+    slope = np.sum(asymptotes.trend(g, V, 0 * V).gradient * V)
     assert slope == pytest.approx(g.value(1e9 * V) / 1e9, abs=1e-7)
 
 
 @pytest.mark.parametrize("g", FINITE[:6])
 def test_limit_is_what_remains_far_out(g):
     u, far = np.linspace(-1, 2, 6), 100.0
-    limit, slope = recession.limit(g, V, 0 * V), np.sum(recession.trend(g, V, 0 * V).gradient * V)
+    limit, slope = asymptotes.limit(g, V, 0 * V), np.sum(asymptotes.trend(g, V, 0 * V).gradient * V)
     value = sum(part.value(u[rows]) for part, rows in limit.parts) + np.sum(limit.linear * u) + limit.constant
     assert value == pytest.approx(g.value(u + far * V) - far * slope)
 

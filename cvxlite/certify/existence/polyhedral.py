@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ...solvers.arrays import Array, Indices, Mask, Matrix, scale_rows
+from ...solvers.arrays import Array, Indices, Mask, Matrix, scale_columns, scale_rows
 from ...solvers.composite import Composite, Dual
 from ...solvers.control import Control
 from ...solvers.functions import Cone, Piecewise
 from ...verifier.existence.lifting import System, magnitudes
-from ...verifier.existence.linear import Dependence, matrix_of, scale_columns, stacked, units, without_noise
+from ...verifier.existence.linear import Dependence, matrix_of, stacked, units, without_noise
 from ...verifier.existence.points import EXACT, LAST_BITS, arguments, offsets, split
 
 MOST_ENTRIES = 2_000_000

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from ...form.form import Form
-from ...solvers.arrays import Array
+from ...solvers.arrays import Array, scale_columns
 from ...solvers.composite import Composite, Term
 from ...solvers.control import Control
 from ...solvers.curvature import is_equality
 from ...solvers.functions import Piecewise, recession
 from ...solvers.functions.cone_geometry import centre
 from ...verifier.existence.lifting import System, is_polyhedral, magnitudes, size_of
-from ...verifier.existence.linear import rows_of, scale_columns, stacked, without_noise
+from ...verifier.existence.linear import rows_of, stacked, without_noise
 from ...verifier.existence.points import arguments, is_exactly_feasible, is_feasible
 from .conic import MOST_PROBED_ENTRIES, Probe, homogenised, is_small, points_of, solve_auxiliary
 from .duals import cancelling_move

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import lapack
 
-from ...solvers.arrays import EPS, Array, Indices, Matrix, dense, scale_rows
+from ...solvers.arrays import EPS, Array, Indices, Matrix, dense, scale_columns, scale_rows
 from ...solvers.maps import LinearMap
 
 Solve = Callable[[Array], Array]
@@ -47,10 +47,6 @@ def stacked(parts: Sequence[Matrix], cols: int) -> Matrix:
     if entries <= max(SMALL, 10 * sum(part.size for part in parts)):
         return np.vstack([np.zeros((0, cols)), *map(dense, parts)])
     return sp.vstack([sp.csr_array(part) for part in parts], format="csr")
-
-
-def scale_columns(matrix: Matrix, scale: Array) -> Matrix:
-    return scale_rows(matrix.T, scale).T
 
 
 def units(matrix: Matrix) -> tuple[Array, Array]:

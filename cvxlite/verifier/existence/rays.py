@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from ...form.form import Form
 from ...solvers.arrays import Array, Indices, Matrix, dense, spread
 from ...solvers.composite import Composite, Term
-from ...solvers.functions import Cone, LogSumExp, Quadratic, recession
+from ...solvers.functions import Cone, LogSumExp, Quadratic, asymptotes
 from ...solvers.functions.cone_geometry import Part, polar_map, tangent
 from ...solvers.maps import LinearMap
 from .lifting import domain_of
@@ -63,13 +63,13 @@ class Ray:
         for index, (term, (change, noise)) in enumerate(zip(problem.terms, changes, strict=True)):
             if not change.any():
                 continue
-            if (trend := recession.trend(term.function, change, noise)) is None:
+            if (trend := asymptotes.trend(term.function, change, noise)) is None:
                 return None
             if np.any(trend.gradient):
                 slope += float(np.sum(trend.gradient * change))
                 pull = pull + term.map.abs_rmatvec(np.abs(spread(trend.gradient, len(change))))
             if len(trend.falling):
-                clear = recession.trend(term.function, *_change(term, direction, blur))
+                clear = asymptotes.trend(term.function, *_change(term, direction, blur))
                 if clear and len(clear.falling):
                     falling[index], is_bottomless = trend.falling, is_bottomless or clear.bottomless
         is_steep = slope < -(pull @ blur)
@@ -107,7 +107,7 @@ class Ray:
                 continue
             if isinstance(term.function, Cone) and is_near_edge(term.function, change, noise):
                 return None
-            if (limit := recession.limit(term.function, change, noise)) is None:
+            if (limit := asymptotes.limit(term.function, change, noise)) is None:
                 return None
             for part in limit.parts:
                 if (narrowed := term_of(term, part)) is None:
