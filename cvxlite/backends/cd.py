@@ -3,9 +3,10 @@
 import numpy as np
 
 from ..form.form import Form
-from ..solvers.cd.structure import Obstacle, Structure, classify, is_quadratic
+from ..solvers.cd.structure import Obstacle, Structure, classify
 from ..solvers.composite import Composite, Solution, Term
 from ..solvers.control import Control
+from ..solvers.curvature import is_quadratic
 from ..solvers.functions import LogSumExp, Quadratic, Smooth
 from ..solvers.systems import gram_seconds, has_dense_data
 from .base import Backend, Offer, Refusal

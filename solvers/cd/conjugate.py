@@ -12,6 +12,7 @@ from ..maps import LinearMap
 from . import sweeps
 from .factor import damped_cholesky, factor_seconds
 from .hessian import DENSE_SECONDS, FLOP_SECONDS, WorkingHessian
+from .lines import Lines
 
 CONJUGATE_STEPS = 200
 MOST_UNRIDGED = 10
@@ -19,34 +20,26 @@ LEAST_RIDGE = 1e-7
 """As a share of the diagonal, in the preconditioner alone."""
 
 
-def wide_seconds(lines: sweeps.Lines, ridge: Array) -> float:
+def wide_seconds(lines: Lines, ridge: Array) -> float:
     """The time of a step through a matrix of the order of the rows, which dense columns with a ridge allow."""
     rows, count = lines.dense.shape[1], len(ridge)
-    if not (len(lines.weights) and 0 < rows < count and count - np.count_nonzero(ridge) <= MOST_UNRIDGED):
+    if not (len(lines.lengths) and 0 < rows < count and count - np.count_nonzero(ridge) <= MOST_UNRIDGED):
         return np.inf
     return rows * count * (FLOP_SECONDS * rows + 10 * DENSE_SECONDS) + factor_seconds(rows)
 
 
 def conjugate_gradients(
-    hessian: WorkingHessian,
-    free: Indices,
-    residual: Array,
-    diagonal: Array,
-    ridge: Array,
-    limits: Array,
-    control: Control,
+    hessian: WorkingHessian, free: Indices, residual: Array, table: Array, control: Control
 ) -> Array:
-    """Solve (Hessian + diag(ridge)) step = residual over the free variables, until the residual is within limits."""
-    lines = hessian.lines
+    """Solve (Hessian + diag(ridge)) step = residual over the free variables, to the limits in the sweeps' table."""
+    lines, (_, ridge, diagonal, limits) = hessian.lines, table[:, free]
     precondition = _preconditioner(lines, free, diagonal, ridge)
     step, direction, previous = np.zeros(len(free)), np.zeros(len(free)), 1.0
     for _ in range(CONJUGATE_STEPS):
         scaled = precondition(residual)
         energy = float(residual @ scaled)
         direction = scaled + energy / previous * direction
-        response = np.zeros(hessian.state_size)
-        sweeps.shift(lines, free, direction, response)
-        product = sweeps.slopes(lines, free, response) + ridge * direction
+        product = _product(hessian, free, direction) + ridge * direction
         if not (curvature := direction @ product) > 0:
             break
         step += energy / curvature * direction
@@ -56,13 +49,22 @@ def conjugate_gradients(
     return step
 
 
-def _preconditioner(lines: sweeps.Lines, free: Indices, diagonal: Array, ridge: Array) -> Callable[[Array], Array]:
+def _product(hessian: WorkingHessian, free: Indices, direction: Array) -> Array:
+    (step, slopes), response = np.zeros((2, hessian.count)), hessian.zero_state()
+    step[free] = direction
+    sweeps.shift(hessian.lines, step, response)
+    sweeps.add_slopes(hessian.lines, response, slopes)
+    return slopes[free]
+
+
+def _preconditioner(lines: Lines, free: Indices, diagonal: Array, ridge: Array) -> Callable[[Array], Array]:
     """Nearly the inverse, by Woodbury's identity, for wide data; otherwise the inverse of the diagonal."""
     if wide_seconds(lines, ridge) < np.inf:
-        columns = lines.dense if len(free) == len(lines.dense) else lines.dense[free]
+        columns = lines.dense[free]
+        columns *= lines.lengths[free, None]
         softness = 1 / np.maximum(ridge, LEAST_RIDGE * diagonal)
         kernel = gram(LinearMap.of(columns), softness)
-        kernel.flat[:: len(kernel) + 1] += 1 / lines.weights
+        kernel.flat[:: len(kernel) + 1] += 1
         if (upper := damped_cholesky(kernel)) is not None:
             return lambda v: softness * (v - columns @ cho_solve((upper, False), softness * v @ columns, False, False))
     return lambda v: v / diagonal

@@ -1,18 +1,22 @@
 """The outer iteration: admit violators, minimise a quadratic model, search along the step."""
 
 from dataclasses import dataclass
+from math import isnan
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import EPS, Array, Indices
+from ..arrays import EPS, Array, Indices, absolute_sum
 from ..composite import Composite, Outcome
 from ..control import Control
+from ..curvature import is_quadratic
 from ..functions import Piecewise
-from .hessian import WorkingHessian
+from ..gram import Hessian
+from .hessian import SINGLE_GAIN, WorkingHessian
 from .losses import Losses, Point
-from .model import Model
+from .model import Model, diagonal_of
 from .penalty import Penalty
-from .structure import Structure, is_quadratic
+from .structure import Structure
 from .working_set import WorkingSet
 
 MOST_ITERATIONS = 500
@@ -21,12 +25,21 @@ TARGET = 1e-10
 FIRST_ADMITTED = 100
 NEAR_URGE = 0.1
 """A variable whose gradient is within this share of moving it belongs in the working set."""
+FULL = 0.75
+"""A working set of which this share is in use grows faster."""
+WHOLE_SHARE = 0.4
+"""Beyond this share of the columns, gathering them costs more than reading all."""
 LOOSE = 0.1
+GROWING = 0.1
+"""While more than this share of the working set is new, models are solved loosely."""
+FAR, RESCAN = 0.3, 0.03
+"""A pass over the data at a larger relative violation is repeated once that has fallen to this share."""
 STALE = 0.01
 """The change of curvature up to which a Hessian is used again."""
 ARMIJO = 0.2
 """Strict enough to refuse the overshoot with which Newton's method cycles on |u|^1.5."""
 PATIENCE = 8
+TINY = float(np.finfo(float).tiny)
 
 
 @dataclass
@@ -39,6 +52,17 @@ class Carry:
     """The coupled losses' duals at the last pass over the data, and their gradient."""
 
 
+class Local(NamedTuple):
+    """The quadratic model at the current point, over the working set."""
+
+    hessian: WorkingHessian
+    ridge: Array
+    x: Array
+    gradient: Array
+    limits: Array
+    """The violations that count as none."""
+
+
 class Descent:
     def __init__(
         self, problem: Composite, structure: Structure, penalty: Penalty, carry: Carry, x: Array, control: Control
@@ -46,6 +70,7 @@ class Descent:
         self.carry, self.working, self.control = carry, carry.working, control
         self.losses = Losses(problem, structure, self.working)
         self.is_dense = any(linear_map.is_dense for linear_map in self.working.originals)
+        self.rows = sum(linear_map.rows for linear_map in self.working.originals)
         self.target = min(TARGET, control.tol / 100)
         self.whole_penalty = self.penalty = penalty
         if not self.working.whole:
@@ -57,7 +82,9 @@ class Descent:
         self.is_quadratic = all(map(is_quadratic, functions))
         self.damping = float(not x.any() and any(isinstance(f, Piecewise) and not f.is_square for f in functions))
         # A second solve on the same data suggests a path, along which a Gram matrix repays its cost.
-        self.expected_sweeps = 10 if not self.is_quadratic else 300 if carry.gradient else 20
+        self.expected_sweeps = 10 if not self.is_quadratic else 300 if carry.gradient else 50
+        self.may_sketch = carry.gradient is None
+        """A warm start takes too few passes to repay a sketch."""
         self.iterations = self.sweeps = self.last_sweeps = 0
         self.idle = self.drifting = 0
         """How many steps in a row have brought no progress, and how many have only carried the point further out."""
@@ -66,53 +93,69 @@ class Descent:
         control, working = self.control, self.working
         if not np.isfinite(self.point.value):
             return Outcome.STALLED
-        scan, least, previous = not working.whole, np.inf, np.inf
+        scan, is_rough, least, previous = not working.whole, self.carry.gradient is None, np.inf, np.inf
+        rescan = 0.0
         while True:
-            admitted, waiting = self._admit() if scan else (0, 0)
+            admitted, waiting = self._admit(is_rough) if scan else (0, 0)
             if not len(working.columns):
-                return Outcome.CONVERGED
-            model, limits = self._model()
-            violations, roots = self.penalty.violations(model.x, model.linear), np.sqrt(model.diagonal)
-            excess, level = float((violations / limits).max()), float((violations / roots).max())
+                if not (scan and is_rough):
+                    return Outcome.CONVERGED
+                is_rough = False
+                continue
+            hessian, ridge, x, gradient, limits = self._local(waiting)
+            violations = self.penalty.violations(x, gradient)
+            excess = float((violations / limits).max())
             control.report(iteration=self.iterations, working_set=len(limits), violation=excess * self.target)
             if excess <= 1:
                 # Far along a ray, rounding hides the cost that drives it.
-                cost = np.abs(self.losses.cost[working.columns])
-                if cost.any() and violations.max() > 1e-3 * cost.max():
+                cost = self.losses.cost[working.columns]
+                if absolute_sum(cost) and violations.max() > 1e-3 * np.abs(cost).max():
                     return Outcome.STALLED
-                if working.whole or (scan and not waiting):
+                if working.whole or (scan and not waiting and self._knows_gradient()):
                     return Outcome.CONVERGED
+                scan, is_rough = True, False
+                continue
+            if scan:
+                rescan = RESCAN * excess if excess * self.target > FAR and not working.whole else 0.0
+            elif excess < rescan:
                 scan = True
                 continue
+            roots = np.sqrt(diagonal_of(hessian, ridge))
+            level = float((violations / roots).max())
             least, self.idle = (level, 0) if level < 0.9 * least or admitted else (least, self.idle + 1)
             if control.expired or self.iterations >= MOST_ITERATIONS:
                 return Outcome.LIMIT
-            if np.isnan(excess) or self.drifting >= PATIENCE or self.idle > PATIENCE * (1 if self.is_quadratic else 6):
+            if isnan(excess) or self.drifting >= PATIENCE or self.idle > PATIENCE * (1 if self.is_quadratic else 6):
                 return Outcome.STALLED
-            forcing = self._forcing(admitted, waiting, level / previous)
-            gradient = model.linear.copy()
-            if not self._search(gradient, model.minimise(np.maximum(limits / 2, forcing * level * roots), control)):
+            if self.idle > (not self.is_quadratic):
+                hessian.sharpen()
+            forcing = self._forcing(admitted, waiting, level / previous, rescan > 0)
+            share = max(forcing, SINGLE_GAIN * hessian.is_single)
+            model = Model(hessian, ridge, self.penalty, x, gradient, np.maximum(limits / 2, share * level * roots))
+            if not self._search(gradient, model.minimise(control)):
                 return Outcome.STALLED
             self.iterations += 1
             self.sweeps, self.last_sweeps = self.sweeps + model.sweeps, model.sweeps
-            # A pass over the data is cheap next to a long solve on a set that may be the wrong one.
-            was_long = model.sweeps * len(limits) > 10 * working.size
-            scan, previous = not working.whole and (admitted > 0 or forcing == 0 or was_long), level
+            is_rough, previous = share * excess > 1, level
+            scan = not working.whole and (share == 0 or self._is_growing(admitted, waiting))
 
     def full_gradient(self) -> Array:
         return self._coupled_gradient() + self.losses.separable_gradient(self.point)
 
-    def _forcing(self, admitted: int, waiting: int, progress: float) -> float:
+    def _forcing(self, admitted: int, waiting: int, progress: float, is_far: bool) -> float:
         """The share of the violation to leave: little once the working set and the model can be trusted."""
         hessian = self.carry.hessian
         assert hessian is not None
         if self.is_quadratic and hessian.factor.count and not waiting:
             return 0.0
-        if waiting or 10 * admitted > hessian.count:
+        if self._is_growing(admitted, waiting):
             return LOOSE
         if self.is_quadratic:
-            return 0.0 if self.is_dense or hessian.gram is not None or not admitted else LOOSE**2
-        return min(LOOSE, max(progress**2, 1e-4)) if self.iterations else LOOSE**2
+            return 0.0 if hessian.gram is not None else RESCAN / 2 * is_far
+        return min(LOOSE, max(progress**2, 1e-3)) if self.iterations else LOOSE**2
+
+    def _is_growing(self, admitted: int, waiting: int) -> bool:
+        return waiting > 0 or admitted > GROWING * len(self.working.columns)
 
     def _coupled_gradient(self) -> Array:
         """Over all variables, from the last pass if the duals have not changed since."""
@@ -126,29 +169,39 @@ class Descent:
         pairs = zip(known[0], self.point.coupled, strict=True) if known else None
         return pairs is not None and all(z is part.z or np.array_equal(z, part.z) for z, part in pairs)
 
-    def _admit(self) -> tuple[int, int]:
+    def _admit(self, is_rough: bool) -> tuple[int, int]:
         """Grow the working set. Returns how many violators came in, and how many did not."""
-        x, columns = self.point.x, self.working.columns
-        urges = self.whole_penalty.urges(x, self.full_gradient())
-        inside = urges[columns]
-        urges[columns] = -np.inf
-        violators = int(np.count_nonzero(urges > self.target))
-        if not violators:
+        x, working = self.point.x, self.working
+        if is_rough and self.may_sketch and self.losses.sketches:
+            gradient = self.losses.rough_gradient(self.point) + self.losses.separable_gradient(self.point)
+        else:
+            gradient = self.full_gradient()
+        urges = self.whole_penalty.urges(x, gradient)
+        inside = urges[working.columns]
+        urges[working.columns] = -np.inf
+        new = (urges > -NEAR_URGE).nonzero()[0]
+        scores, kept = urges[new], (inside > -NEAR_URGE).nonzero()[0]
+        violators = int(np.count_nonzero(scores > self.target))
+        if not violators and not (is_rough and len(new)):
             return 0, 0
         # Near violators come too, as in the strong rule: they are likely to be next.
-        reach = min(NEAR_URGE, max(float(urges.max()), float(inside.max(where=inside < np.inf, initial=0.0))))
-        new = (urges > -reach).nonzero()[0]
-        scores = urges[new]
-        active = int(np.count_nonzero(inside == np.inf))
-        room = max(FIRST_ADMITTED, active, self.working.size // (50 if self.is_dense else 16)) + int(
-            np.count_nonzero(scores == np.inf)
-        )
-        if len(new) > room:
-            new = new[scores >= np.partition(scores, -room)[-room]]
-        self._prune((inside > -NEAR_URGE).nonzero()[0])
-        self.working.add(new)
+        reach = NEAR_URGE if is_rough else float(scores.max())
+        room = self._room(int(np.count_nonzero(inside == np.inf))) + int(np.count_nonzero(scores == np.inf))
+        new = new[scores >= max(-reach, np.partition(scores, -room)[-room] if len(new) > room else -np.inf)]
+        if self.is_dense and self.is_quadratic and WHOLE_SHARE * working.size < len(kept) + len(new) < self.rows:
+            working.widen()
+            self.carry.hessian, new = None, working.columns
+        else:
+            self._prune(kept)
+            working.add(new)
         self._follow_working_set(x)
         return min(violators, len(new)), max(violators - len(new), 0)
+
+    def _room(self, active: int) -> int:
+        """How many columns may come in. Sparse ones cost little to try, and their supports tend to be large."""
+        size, is_full = self.working.size, active > FULL * len(self.working.columns)
+        least = size // 40 if self.is_dense else max(size // 16, min(self.rows // 2, size))
+        return max(FIRST_ADMITTED, least, active * (2 if is_full else 1))
 
     def _prune(self, kept: Indices) -> None:
         if len(self.working.columns) - len(kept) > max(32, len(kept) // 3):
@@ -168,18 +221,17 @@ class Descent:
         self.losses.freeze(x)
         self.penalty = self.whole_penalty.within(self.working.columns)
 
-    def _model(self) -> tuple[Model, Array]:
-        """The quadratic model at the current point, and the violations that count as none."""
+    def _local(self, waiting: int) -> Local:
         point, losses, carry, columns = self.point, self.losses, self.carry, self.working.columns
         curvatures = [part.curvature(self.damping) for part in point.coupled]
         if carry.hessian is None or not carry.hessian.is_near(
             curvatures, 0.0 if self.is_quadratic or self.idle else STALE
         ):
             carry.hessian = WorkingHessian(self.working, curvatures)
-        carry.hessian.update(self.expected_sweeps + self.last_sweeps)
+        carry.hessian.update(self.expected_sweeps / (4 if waiting else 1) + self.last_sweeps)
         known = self.working.whole or self._knows_gradient()
         gradient = self._coupled_gradient()[columns] if known else losses.working_gradient(point)
-        gradient += losses.separable_gradient(point)[columns]
+        gradient = gradient + losses.separable_gradient(point)[columns]
         ridge, sizes = losses.ridge(point, self.damping)
         x, diagonal = point.x[columns], carry.hessian.diagonal
         energy = float(diagonal @ (x * x)) + sum(
@@ -189,8 +241,20 @@ class Descent:
         if self.idle:
             sizes += losses.gradient_sizes(point)
         noise = EPS * 4 ** min(self.idle, 4) * (np.sqrt(energy * diagonal) + sizes + ridge * np.abs(x))
-        limits = np.maximum(self.target * np.abs(gradient) + noise, np.finfo(float).tiny)
-        return Model(carry.hessian, ridge, self.penalty, x, gradient), limits
+        scales = np.abs(gradient)
+        if carry.hessian.gram is None:
+            scales = np.maximum(scales, self._chance_slopes(curvatures, np.sqrt(diagonal), x))
+        limits = np.maximum(self.target * scales + noise, TINY)
+        return Local(carry.hessian, ridge, x, gradient, limits)
+
+    def _chance_slopes(self, curvatures: list[Hessian], roots: Array, x: Array) -> Array:
+        """The gradient of a column that is unrelated to the duals, or less if the gap needs that.
+
+        It is the scale for a variable that no penalty holds, which sweeps would otherwise chase down to rounding.
+        """
+        pairs = zip(self.point.coupled, curvatures, strict=True)
+        typical = min((part.typical_dual(curvature) for part, curvature in pairs), default=0.0)
+        return roots * min(typical, 10 * self.point.magnitude / (float(roots @ np.abs(x)) + TINY))
 
     def _search(self, gradient: Array, target: Array) -> bool:
         """Backtrack from the model's minimiser until the objective falls."""

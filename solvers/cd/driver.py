@@ -15,10 +15,12 @@ from ..tails import down_tails
 from .descent import Carry, Descent
 from .losses import is_inside
 from .penalty import PenaltyTerms
-from .structure import Structure, classify, is_quadratic
+from .structure import Structure, classify
 from .working_set import WorkingSet
 
 CARRIED = "_cd"
+SMALL_GRAM = 1e8
+"""The operations that take about as long as a few rounds of admission."""
 
 
 def minimise(problem: Composite, structure: Structure, control: Control, start: Solution | None = None) -> Solution:
@@ -65,8 +67,7 @@ def _first_working_set(problem: Composite, structure: Structure, terms: PenaltyT
     """All columns, read in place, if their Gram matrix costs less than gathering some of them would."""
     coupled = [problem.terms[index] for index in structure.coupled]
     size, rows = problem.size, sum(term.map.rows for term in coupled)
-    squares = all(is_quadratic(term.function) for term in coupled)
-    whole = size <= 128 or not coupled or (size <= rows / 2 and size <= (500 if squares else 200))
+    whole = size <= 128 or not coupled or (size <= rows / 2 and rows * size**2 <= SMALL_GRAM)
     if not whole and size <= min(rows, 2000):
         whole = 2 * len(terms.penalty.face(x).free) > size
     return WorkingSet([term.map for term in coupled], size, whole)

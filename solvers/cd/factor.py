@@ -5,6 +5,7 @@ the identity behind, so nothing is moved until the next fresh factorisation.
 """
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf
 
 from ..arrays import Array, Indices
 from ..compiled import kernel
@@ -12,7 +13,7 @@ from ..compiled import kernel
 DAMPING = 1e-12
 """The share of the diagonal that is added, so that a step along a flat direction is long but finite."""
 KERNEL_WORK = 2e8
-UPDATE_SECONDS, FACTOR_SECONDS, GATHER_SECONDS = 2.5e-10, 1e-11, 8e-9
+UPDATE_SECONDS, FACTOR_SECONDS, GATHER_SECONDS = 2.5e-10, 8e-12, 4e-9
 """Per entry of the matrix for one update, per order cubed for a factorisation, and per entry to prepare one."""
 
 
@@ -21,10 +22,9 @@ def damped_cholesky(matrix: Array) -> Array | None:
     diagonal = matrix.diagonal().copy()
     for damping in (DAMPING, 1e3 * DAMPING, 1e6 * DAMPING):
         np.fill_diagonal(matrix, diagonal * (1 + damping))
-        try:
-            return np.ascontiguousarray(np.linalg.cholesky(matrix.T, upper=True), dtype=float)
-        except np.linalg.LinAlgError:
-            continue
+        lower, failed = dpotrf(matrix.T, lower=True)
+        if not failed:
+            return np.asarray(lower.T)
     return None
 
 
@@ -96,7 +96,7 @@ def submatrix(gram: Array, face: Indices, diagonal: Array) -> Array:
 
 
 @kernel(fastmath={"reassoc", "contract"})
-def _forward(upper: Array, vector: Array) -> None:
+def solve_transposed(upper: Array, vector: Array) -> None:
     """vector ← R'⁻¹ vector."""
     for i in range(len(vector)):
         vector[i] = entry = vector[i] / upper[i, i]
@@ -107,7 +107,7 @@ def _forward(upper: Array, vector: Array) -> None:
 @kernel(fastmath={"reassoc", "contract"})
 def solve_factored(upper: Array, vector: Array) -> None:
     """vector ← (R'R)⁻¹ vector."""
-    _forward(upper, vector)
+    solve_transposed(upper, vector)
     for i in range(len(vector) - 1, -1, -1):
         total = 0.0
         for k in range(np.uintp(i + 1), np.uintp(len(vector))):
@@ -138,7 +138,7 @@ def _update(upper: Array, slots: Indices, count: int, gone: Indices, new: Indice
         column = np.empty(count)
         for i in range(count):
             column[i] = gram[j, slots[i]] if slots[i] >= 0 else 0.0
-        _forward(upper, column)
+        solve_transposed(upper, column)
         pivot = diagonal[j]
         for i in range(count):
             upper[i, count] = column[i]

@@ -49,7 +49,7 @@ class Groups(NamedTuple):
         return np.add.reduceat(entries, self.first[:-1])
 
     def for_members(self, by_group: NDArray[Scalar]) -> NDArray[Scalar]:
-        return np.repeat(by_group, np.diff(self.first))
+        return by_group.repeat(self.first[1:] - self.first[:-1])
 
     def argument(self, x: Array) -> Array:
         return self.scale * (x[self.members] - self.centre)

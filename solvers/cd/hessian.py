@@ -8,15 +8,19 @@ import scipy.sparse as sp
 from ..arrays import Array, Indices, Matrix, dense, spread
 from ..gram import Hessian, gram, is_diagonal, times
 from .factor import Factor, submatrix
-from .sweeps import Lines, squared_norms
+from .lines import NO_LINES, Floats, Lines, aligned, dense_columns, own_columns, sparse_columns
 from .working_set import WorkingSet
 
 LARGEST_GRAM = 5000
-FLOP_SECONDS, DENSE_SECONDS, SPARSE_SECONDS = 2e-11, 2e-10, 1e-9
+FLOP_SECONDS, DENSE_SECONDS, SPARSE_SECONDS = 1.3e-11, 1.6e-10, 1e-9
 """Per operation of a matrix product, and per entry that a sweep reads."""
+LINE_SECONDS = 1e-8
+CACHED_ENTRIES = 100_000
+"""Dense columns of more entries than this are read faster in single precision."""
+SINGLE_GAIN = 2e-5
+"""The share of a violation that sweeps in single precision can be trusted to leave."""
 
-_NO_MATRIX, _NO_VECTOR = np.empty((0, 0)), np.empty(0)
-_NO_POINTERS, _NO_INDICES = np.empty(0, dtype=np.intp), np.empty(0, dtype=np.uint32)
+_NO_VECTOR = np.empty(0)
 
 
 class WorkingHessian:
@@ -29,7 +33,24 @@ class WorkingHessian:
         self.gram: Array | None = None
         self.factor, self.factor_ridge = Factor(), _NO_VECTOR
         self.diagonal, self.state_size, self.line_seconds = _NO_VECTOR, 0, 0.0
-        self.lines = _lines(_NO_MATRIX, _NO_VECTOR)
+        self.lines, self.may_round = NO_LINES, True
+
+    @property
+    def is_single(self) -> bool:
+        return self.lines.dense.itemsize == 4
+
+    def zero_state(self) -> Floats:
+        if not self.is_single:
+            return np.zeros(self.state_size)
+        (state,) = aligned(1, self.state_size, np.float32)
+        state.fill(0)
+        return state
+
+    def sharpen(self) -> None:
+        """Keep to double precision from now on."""
+        self.may_round = False
+        if self.is_single:
+            self._keep_columns()
 
     def is_near(self, curvatures: Sequence[Hessian], share: float) -> bool:
         """Whether the curvatures have changed by no more than this share on average."""
@@ -44,28 +65,34 @@ class WorkingHessian:
         if count > LARGEST_GRAM:
             return np.inf
         return 2e-9 * count**2 + sum(
-            FLOP_SECONDS * m.rows * count**2 if m.is_dense or not m.rows else 4 * SPARSE_SECONDS * m.nnz**2 / m.rows
+            FLOP_SECONDS * m.rows * count**2 if m.is_dense else 8 * SPARSE_SECONDS * m.nnz * (2 + m.nnz / (m.rows or 1))
             for m in self.working.maps
         )
 
     def update(self, sweeps: float) -> None:
         """Cover the whole working set, in the form that is cheapest for about this many sweeps."""
-        working, count = self.working, len(self.working.columns)
+        count = len(self.working.columns)
         if count == self.count:
             return
-        by_columns = sum(m.nnz * (DENSE_SECONDS if m.is_dense else SPARSE_SECONDS) for m in working.maps)
-        by_gram = self.gram_seconds() * (1 if self.gram is None else 1 - (self.count / count) ** 2)
-        if working.whole:
-            by_gram -= 20 * by_columns  # Columns would have to be copied first.
-        diagonal = all(map(is_diagonal, self.curvatures))
-        if count <= 64 or by_gram + 0.7 * sweeps * DENSE_SECONDS * count**2 < sweeps * (1.3 * by_columns + 1e-5):
+        if count <= 64 or self._gram_pays(sweeps):
             self.form_gram()
-        elif diagonal:
+        elif all(map(is_diagonal, self.curvatures)):
             self._keep_columns()
         elif self._fills_in():
             self.form_gram()
         else:
             self._form_sparse_gram()
+
+    def _gram_pays(self, sweeps: float) -> bool:
+        working, count = self.working, len(self.working.columns)
+        dense_entries = sum(m.nnz for m in working.maps if m.is_dense)
+        by_columns = sum(m.nnz * SPARSE_SECONDS for m in working.maps if not m.is_dense)
+        by_columns += dense_entries * DENSE_SECONDS / (2 if dense_entries > CACHED_ENTRIES else 1)
+        by_gram = self.gram_seconds() * (1 if self.gram is None else 1 - (self.count / count) ** 2)
+        by_gram -= dense_entries * DENSE_SECONDS * (8 if working.whole else 2)  # Columns have to be copied first.
+        # A factor shows that sweeps alone were slow.
+        sweeps = max(sweeps, 300 * bool(self.factor.count))
+        return by_gram + 0.5 * sweeps * DENSE_SECONDS * count**2 < sweeps * (0.8 * by_columns + 3e-6)
 
     def _fills_in(self) -> bool:
         """Whether the Gram matrix is dense, or has to be formed by dense products."""
@@ -111,7 +138,7 @@ class WorkingHessian:
         assert self.gram is not None
         self.count = self.state_size = count
         self.diagonal = self.gram.diagonal()[:count].copy()
-        self.lines, self.line_seconds = _lines(self.gram, _NO_VECTOR), DENSE_SECONDS * count
+        self.lines, self.line_seconds = own_columns(self.gram), LINE_SECONDS + 0.7 * DENSE_SECONDS * count
 
     def _border(self, known: Array, old: int, count: int) -> None:
         if len(known) < count:
@@ -134,29 +161,27 @@ class WorkingHessian:
     def _form_sparse_gram(self) -> None:
         parts = [m.T @ times(h, m) for m, h in zip(self.working.matrices(), self.curvatures, strict=True)]
         total = sp.csr_array(sum(parts[1:], parts[0]))
-        self._adopt_lines(total, _NO_VECTOR)
-        self.diagonal = total.diagonal()
+        self._adopt_lines(own_columns(total), total.diagonal(), total.shape[0])
 
     def _keep_columns(self) -> None:
-        matrices, count = self.working.matrices(), len(self.working.columns)
-        if len(matrices) == 1:
-            stacked, weights = matrices[0], np.array(self.curvatures[0], dtype=float, ndmin=1)
+        working, count = self.working, len(self.working.columns)
+        pairs = zip(working.maps, self.curvatures, strict=True)
+        roots = np.concatenate([_NO_VECTOR, *(spread(np.sqrt(h), m.rows) for m, h in pairs)])
+        entries = count * len(roots)
+        if 4 * sum(m.nnz for m in working.maps) > entries:
+            precision = np.float32 if self.may_round and entries > CACHED_ENTRIES else np.float64
+            lines = dense_columns(working.transposed(), count, roots, precision)
         else:
-            parts = [spread(h, m.shape[0]) for m, h in zip(matrices, self.curvatures, strict=True)]
-            weights = np.concatenate([*parts, [1.0]])
-            matrices.append(sp.csc_array((1, count)))  # So that there is a row even if there is no loss.
-            if 4 * sum(m.size for m in matrices) > len(weights) * count:
-                stacked = np.hstack([dense(m).T for m in matrices]).T
-            else:
-                stacked = sp.vstack([sp.csc_array(m) for m in matrices], format="csc")
-        self._adopt_lines(stacked.T, weights)
-        self.diagonal = squared_norms(self.lines, count)
+            matrices = working.matrices() or [sp.csc_array((0, count))]
+            stacked = matrices[0] if len(matrices) == 1 else sp.vstack(list(map(sp.csc_array, matrices)), format="csc")
+            lines = sparse_columns(stacked, roots)
+        self._adopt_lines(lines, lines.lengths**2, max(len(roots), lines.dense.shape[1]))
 
-    def _adopt_lines(self, matrix: Matrix, weights: Array) -> None:
+    def _adopt_lines(self, lines: Lines, diagonal: Array, state_size: int) -> None:
         self.gram, self.factor, self.factor_ridge = None, Factor(), _NO_VECTOR
-        self.count, self.state_size = matrix.shape
-        self.lines = _lines(matrix, weights)
-        self.line_seconds = 1.3 * matrix.size / self.count * (SPARSE_SECONDS if sp.issparse(matrix) else DENSE_SECONDS)
+        self.lines, self.diagonal, self.count, self.state_size = lines, diagonal, len(diagonal), state_size
+        seconds = len(lines.data) * SPARSE_SECONDS + lines.dense.nbytes / 8 * DENSE_SECONDS
+        self.line_seconds = LINE_SECONDS + seconds / self.count
 
 
 def _is_blocked(curvature: Hessian) -> bool:
@@ -190,12 +215,3 @@ def _by_block_row(matrix: Matrix, width: int) -> list[tuple[Indices, Matrix]]:
         part = part[:, used]
         parts.append((used, part.toarray() if 10 * part.nnz > part.shape[0] * len(used) else part))
     return parts
-
-
-def _lines(matrix: Matrix, weights: Array) -> Lines:
-    """The rows of a dense or a CSR matrix, in the one set of types that the kernels are compiled for."""
-    if isinstance(matrix, np.ndarray):
-        rows = matrix if matrix.flags.c_contiguous and matrix.flags.writeable else np.array(matrix, order="C")
-        return Lines(rows, _NO_POINTERS, _NO_INDICES, _NO_VECTOR, weights)
-    data = np.require(matrix.data, float, ["C", "W"])
-    return Lines(_NO_MATRIX, matrix.indptr.astype(np.intp), matrix.indices.astype(np.uint32), data, weights)

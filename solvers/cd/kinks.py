@@ -99,6 +99,16 @@ def pieces(kinks: Kinks, x: Array) -> Array:
 
 
 @kernel()
+def advanced(kinks: Kinks, x: Array, step: Array) -> Array:
+    """x + step, with each variable stopped at the end of its piece."""
+    moved = np.empty(len(x))
+    for j in range(len(x)):
+        _, _, lowest, highest = piece(kinks, j, x[j])
+        moved[j] = min(max(x[j] + step[j], lowest), highest)
+    return moved
+
+
+@kernel()
 def least_slopes(kinks: Kinks, x: Array, gradient: Array) -> Array:
     """The entry of gradient + ∂penalty(x) that is nearest to zero."""
     slopes = np.empty(len(x))
@@ -109,25 +119,19 @@ def least_slopes(kinks: Kinks, x: Array, gradient: Array) -> Array:
 
 
 @kernel()
-def urges(kinks: Kinks, x: Array, gradient: Array) -> Array:
+def urges(kinks: Kinks, x: Array, gradient: Array, largest: float) -> Array:
     """By what share the gradient exceeds the slope that holds each variable; infinite off the kinks.
 
     A bound without a slope gives nothing to compare with, so the largest gradient stands in.
     """
-    largest = 0.0
-    for j in range(len(x)):
-        largest = max(largest, abs(gradient[j]))
     shares = np.empty(len(x))
     for j in range(len(x)):
         left, right, start, stop = piece(kinks, j, x[j])
         down, up = gradient[j] + left, -gradient[j] - right
-        holding = abs(left if down > up else right)
-        if start < stop:
-            shares[j] = np.inf
-        elif 0 < holding < np.inf:
-            shares[j] = max(down, up) / holding
-        else:
-            shares[j] = max(down, up) / largest if max(down, up) > 0 else -1.0
+        excess, holding = max(down, up), abs(left if down > up else right)
+        has_slope = (holding > 0) & (holding < np.inf)
+        share = excess / (holding if has_slope else largest)
+        shares[j] = np.inf if start < stop else share if has_slope | (excess > 0) else -1.0
     return shares
 
 

@@ -1,15 +1,18 @@
 """The smooth part of the objective, evaluated through the columns of the working set."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 
-from ..arrays import Array, Entries, Matrix, spread
+from ..arrays import Array, Entries, Matrix, absolute_sum, spread
 from ..composite import Composite, Term
 from ..functions import Differentiable, Function, LogSumExp, Piecewise, Smooth
 from ..gram import Hessian, is_diagonal
+from ..maps import LinearMap
+from .sketch import sketched
 from .structure import Structure
 from .working_set import WorkingSet
 
@@ -55,13 +58,18 @@ class Expansion:
             return np.maximum(second, damping * np.abs(self.z) / (sizes + sizes.mean()))
         return second
 
+    def typical_dual(self, curvature: Hessian) -> float:
+        """The mean size of the duals, in the metric of a diagonal curvature."""
+        return absolute_sum(self.z) / len(self.z) / float(np.max(curvature)) ** 0.5 if is_diagonal(curvature) else 0.0
+
     def rounded_energy(self, curvature: Hessian, offset: Entries) -> float:
         """The squared length, in the curvature's metric, of the numbers whose rounding blurs the gradient."""
         weights = curvature if is_diagonal(curvature) else curvature.diagonal()  # type: ignore[union-attr]
-        squares = self.u * self.u + offset * offset
         if isinstance(weights, np.ndarray):
-            return float(weights @ squares + (self.z @ self.z) / (weights.mean() or 1.0))
-        return float(weights * squares.sum() + (self.z @ self.z) / weights)
+            squares = self.u * self.u + offset * offset
+            return float(weights @ squares + (self.z @ self.z) / (weights.sum() / len(weights) or 1.0))
+        offsets = offset @ offset if isinstance(offset, np.ndarray) else offset * offset * len(self.u)
+        return float(weights * (self.u @ self.u + offsets) + (self.z @ self.z) / weights)
 
 
 def _damped_blocks(hessian: Matrix, damping: Array) -> Matrix:
@@ -108,30 +116,40 @@ class Losses:
         """Fold the variables outside the working set into the offsets."""
         outside = x.copy()
         outside[self.working.columns] = 0
-        any_outside = outside.any()
+        any_outside = absolute_sum(outside) != 0
         self.offsets = [term.argument(outside) if any_outside else term.offset for term in self.coupled]
 
     def at(self, x: Array) -> Point:
         inside = x[self.working.columns]
+        is_zero = absolute_sum(inside) == 0
         coupled = [
-            Expansion.of(term.function, linear_map.matvec(inside) + offset)
-            for term, linear_map, offset in zip(self.coupled, self.working.maps, self.offsets, strict=True)
+            Expansion.of(term.function, (np.zeros(m.rows) if is_zero else m.matvec(inside)) + offset)
+            for term, m, offset in zip(self.coupled, self.working.maps, self.offsets, strict=True)
         ]
         return Point(x, coupled, [Expansion.of(term.function, term.argument(x)) for term in self.diagonal])
 
     def coupled_gradient(self, point: Point) -> Array:
         """Over all variables. It takes a pass over the data."""
-        parts = (term.map.rmatvec(part.z) for term, part in zip(self.coupled, point.coupled, strict=True))
-        return sum(parts, np.zeros(len(point.x)))
+        return _gradient(self.working.originals, point.coupled, len(point.x))
+
+    @cached_property
+    def sketches(self) -> list[LinearMap] | None:
+        """The coupled maps with rough and fast products, if that helps any of them."""
+        sketches = list(map(sketched, self.working.originals))
+        return None if sketches == self.working.originals else sketches
+
+    def rough_gradient(self, point: Point) -> Array:
+        """`coupled_gradient` from the sketches."""
+        assert self.sketches
+        return _gradient(self.sketches, point.coupled, len(point.x))
+
+    def working_gradient(self, point: Point) -> Array:
+        """The coupled losses' gradient over the working set."""
+        return _gradient(self.working.maps, point.coupled, len(self.working.columns))
 
     def separable_gradient(self, point: Point) -> Array:
         parts = (term.map.rmatvec(part.z) for term, part in zip(self.diagonal, point.diagonal, strict=True))
         return sum(parts, self.cost)
-
-    def working_gradient(self, point: Point) -> Array:
-        """The coupled losses' gradient over the working set."""
-        parts = (m.rmatvec(part.z) for m, part in zip(self.working.maps, point.coupled, strict=True))
-        return sum(parts, np.zeros(len(self.working.columns)))
 
     def gradient_sizes(self, point: Point) -> Array:
         """The summed magnitudes of the terms of `working_gradient`."""
@@ -140,12 +158,19 @@ class Losses:
 
     def ridge(self, point: Point, damping: float) -> tuple[Array, Array]:
         """Over the working set: the separable losses' curvature, and the size of the numbers in their gradient."""
-        ridge, sizes = np.zeros(len(self.cost)), np.abs(self.cost)
+        columns = self.working.columns
+        ridge, sizes = np.zeros(len(columns)), np.abs(self.cost[columns])
         for term, part in zip(self.diagonal, point.diagonal, strict=True):
             curvature = part.curvature(damping)
-            ridge += _by_column(term, curvature, 2)
-            sizes += _by_column(term, np.abs(part.z) + curvature * np.abs(term.offset), 1)
-        return ridge[self.working.columns], sizes[self.working.columns]
+            ridge += _by_column(term, curvature, 2)[columns]
+            sizes += _by_column(term, np.abs(part.z) + curvature * np.abs(term.offset), 1)[columns]
+        return ridge, sizes
+
+
+def _gradient(maps: Sequence[LinearMap], parts: Sequence[Expansion], size: int) -> Array:
+    """It may be a view of a dual."""
+    products = [linear_map.rmatvec(part.z) for linear_map, part in zip(maps, parts, strict=True)]
+    return sum(products[1:], products[0]) if products else np.zeros(size)
 
 
 def _by_column(term: Term, entries: Entries, power: int) -> Array:

@@ -1,12 +1,14 @@
 """Minimises a quadratic model plus the penalty over the working set.
 
-Sweeps find the support. Newton steps on it finish the job whenever the sweeps so far have cost as much as one
-would; until then Anderson extrapolation (Bertrand and Massias, 2021) speeds the sweeps up.
+Sweeps find the support, and Anderson extrapolation (Bertrand and Massias, 2021) speeds them up. Newton steps on the
+support finish the job wherever the sweeps' rate says that they would cost more.
 """
 
 from collections.abc import Iterable
+from math import log
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 
 from ..arrays import EPS, Array, Indices
 from ..control import Control
@@ -14,36 +16,40 @@ from . import sweeps
 from .conjugate import CONJUGATE_STEPS, conjugate_gradients, wide_seconds
 from .factor import damped_cholesky, factor_seconds, solve_factored, submatrix
 from .hessian import WorkingHessian
+from .lines import NO_LINES, Floats
 from .penalty import Face, Penalty
 
 FLAT = 1e-200
 """Stands in for a curvature of zero."""
-MEMORY = 6
+MEMORY = 7
 """Sweeps between extrapolations."""
 MOST_ROUNDS, IDLE_ROUNDS = 2000, 30
-CALL_SECONDS, GROUP_NEWTON_SECONDS = 5e-6, 1e-4
+ROUND_SECONDS, NEWTON_SECONDS, GROUP_NEWTON_SECONDS = 5e-5, 5e-5, 3e-4
+"""What each costs in the interpreter."""
+KERNEL_SECONDS = 0.2
 GROUP_NEWTON_STEPS = 30
 
 
 class Model:
     """gradient'(x - start) + (x - start)'(Hessian + diag(ridge))(x - start) / 2 + penalty(x)."""
 
-    def __init__(self, hessian: WorkingHessian, ridge: Array, penalty: Penalty, start: Array, gradient: Array) -> None:
+    def __init__(
+        self, hessian: WorkingHessian, ridge: Array, penalty: Penalty, start: Array, gradient: Array, limits: Array
+    ) -> None:
         self.hessian, self.penalty, self.x = hessian, penalty, start.copy()
-        self.table = np.empty((4, len(start)))
+        self.table = np.array((gradient, ridge, diagonal_of(hessian, ridge), np.maximum(limits, FLAT)))
         self.linear, self.ridge, self.diagonal, self.limits = self.table
-        self.linear[:], self.ridge[:] = gradient, ridge
-        np.maximum(hessian.diagonal + ridge, FLAT, out=self.diagonal)
-        self.state = np.zeros(hessian.state_size)
-        self.everything = self.ungrouped = np.arange(len(start))
-        self.sweeps, self.spent = 0, 0.0
+        self._follow_hessian()
+        self.ungrouped, self.members = np.arange(len(start)), NO_LINES.dense
+        self.sweeps, self.spent, self.enough = 0, 0.0, 1.0
         if groups := penalty.groups:
-            self.ungrouped = np.delete(self.everything, groups.members)
-            self.bounds = sweeps.group_bounds(hessian.lines, groups, self.diagonal, hessian.state_size)
+            self.ungrouped = np.delete(self.ungrouped, groups.members)
+            self.members = np.ones((3, len(groups.members)))
+            sweeps.bound_groups(self.lines, groups, np.sqrt(self.diagonal), self.state, self.members[0])
+            self.members[0] *= self.diagonal[groups.members]
 
-    def minimise(self, limits: Array, control: Control) -> Array:
+    def minimise(self, control: Control) -> Array:
         """A point where no violation of optimality exceeds its limit, or the best one that was in reach."""
-        np.maximum(limits, FLAT, out=self.limits)
         if self.hessian.factor_for(self.ridge).count:
             self._factored_newton(control)
         least, idle = np.inf, 0
@@ -54,108 +60,97 @@ class Model:
                 break
         return self.x
 
-    def _round(self, control: Control) -> float:
-        """One sweep of all variables and a step on the support. Returns the violation, as a multiple of the limits."""
-        if self._sweep(self.ungrouped) <= 1 and self._violation() <= 1:
-            return 0.0
-        face = self.penalty.face(self.x)
-        newton_seconds = self._newton_seconds(face.free)
-        if self.spent < newton_seconds:
-            change = self._extrapolated_sweeps(face)
-            if change <= 1:
-                return self._violation()
-            if self.spent < newton_seconds:
-                return change
-        self.spent = 0.0
-        self._newton(control)
-        return self._violation()
+    def _follow_hessian(self) -> None:
+        self.lines, self.state = self.hessian.lines, self.hessian.zero_state()
+        if self.hessian.is_single:
+            self.lines = self.lines._replace(unit=float((self.limits / np.sqrt(self.diagonal)).max()))
 
-    def _gradient(self, order: Indices) -> Array:
-        return self.linear[order] + sweeps.slopes(self.hessian.lines, order, self.state)
+    def _round(self, control: Control) -> float:
+        """A few sweeps, and then a step on the support. Returns the violation, as a multiple of the limits."""
+        size, line_seconds, penalty = len(self.x), self.hessian.line_seconds, self.penalty
+        most = MEMORY + 1 if size * line_seconds * MEMORY < KERNEL_SECONDS else 3
+        steps, changes = np.zeros((most, size)), np.empty(most)
+        fixed = self.lines, penalty.kinks, penalty.groups, self.members, self.ungrouped.copy()
+        count = sweeps.sweep(*fixed, self.x, self.state, self.table, steps, changes, self.enough)
+        self.sweeps += count
+        change, moving = float(changes[count - 1]), (steps[count - 1] != 0).nonzero()[0]
+        if (is_settled := change <= self.enough) and (change := self._violation()) <= 1:
+            return change
+        seconds = ROUND_SECONDS + (size + count * len(moving)) * line_seconds
+        self.spent += seconds
+        if is_settled:
+            # Each variable moves little, but together they undo each other's work.
+            self.enough /= 2 if count <= 2 else 1
+            rounds_left = 1.0
+        else:
+            gain = changes[1] / change
+            rounds_left = log(change) / log(gain) if gain > 1 and change > 0 else np.inf
+        due = min(rounds_left * seconds + self.spent / 2, 3 * self.spent)
+        if due > NEWTON_SECONDS and due > self._newton_seconds(moving):
+            self.spent = 0.0
+            self._newton(control)
+            return self._violation()
+        if not is_settled:
+            self._extrapolate(steps[1:])
+        return max(change, 2.0)
+
+    def _gradient(self) -> Array:
+        gradient = self.linear.copy()
+        sweeps.add_slopes(self.lines, self.state, gradient)
+        return gradient
 
     def _violation(self) -> float:
-        return float((self.penalty.violations(self.x, self._gradient(self.everything)) / self.limits).max())
+        return float((self.penalty.violations(self.x, self._gradient()) / self.limits).max())
 
-    def _sweep(self, order: Indices, face: Face | None = None) -> float:
-        """These ungrouped variables, kept to the face if there is one, and then every group."""
-        penalty, lines, count = self.penalty, self.hessian.lines, len(order)
-        moving = self.x, self.state, self.table
-        if face is None:
-            change = sweeps.sweep(lines, penalty.kinks, order, *moving)
-        else:
-            change = sweeps.sweep_face(lines, order, *moving, face.table)
-        if groups := penalty.groups:
-            change = max(change, sweeps.sweep_groups(lines, penalty.kinks, groups, self.bounds, *moving))
-            count += len(groups.members)
-        self.sweeps += 1
-        self.spent += CALL_SECONDS + count * self.hessian.line_seconds
-        return change
-
-    def _extrapolated_sweeps(self, face: Face) -> float:
-        grouped = self.penalty.groups is not None
-        order = self.ungrouped[(face.lowest < face.highest)[self.ungrouped]] if grouped else face.free
-        points, states = np.empty((MEMORY + 1, len(self.x))), np.empty((MEMORY + 1, len(self.state)))
-        points[0], states[0] = self.x, self.state
-        for point, state in zip(points[1:], states[1:], strict=True):
-            if (change := self._sweep(order, face)) <= 1:
-                return change
-            point[:], state[:] = self.x, self.state
-        steps = points[1:] - points[:-1]
+    def _extrapolate(self, steps: Array) -> None:
         products = (steps * self.diagonal) @ steps.T
-        if 0 < (size := products.trace()) < np.inf:
-            weights = np.linalg.solve(products / size + 10 * EPS * np.eye(MEMORY), np.ones(MEMORY))
+        products.flat[:: len(steps) + 1] += 10 * EPS * products.trace()
+        _, weights, failed = dposv(products / products[0, 0], np.ones(len(steps)))
+        if not failed and (totals := weights.cumsum())[-1] > 0:
             # The weighted mean of the iterates, written in their differences, which are exactly zero at kinks.
-            back = -np.cumsum(weights[:-1]) / weights.sum()
-            face = self.penalty.face(self.x) if grouped else face
-            self._try(face, back @ steps[1:], back @ (states[2:] - states[1:-1]), (1, 1 / 3))
-        return change
+            self._try(totals[:-1] / -totals[-1] @ steps[1:], (1, 1 / 3))
 
-    def _try(self, face: Face, step: Array, response: Array, lengths: Iterable[float]) -> float:
-        """Go the first of these lengths that lowers the model, stopping each variable at its next kink.
-
-        `response` is the change of the state that the whole step would make. Returns the length, or zero.
-        """
-        lines = self.hessian.lines
+    def _try(self, step: Array, lengths: Iterable[float]) -> float:
+        """Go the first of these lengths that lowers the model, stopping at kinks. Returns the length, or zero."""
         for length in lengths:
-            unclipped = self.x + length * step
-            moved = np.minimum(np.maximum(unclipped, face.lowest), face.highest)
-            if groups := self.penalty.groups:
-                crossed = groups.for_members(groups.crossings(self.x, step) <= length)
-                moved[groups.members[crossed]] = groups.centre[crossed]
-            taken, shifted = moved - self.x, length * response
-            sweeps.shift(lines, self.everything, moved - unclipped, shifted)
-            midway = self.state + shifted / 2
-            change = (self.linear + self.ridge * taken / 2) @ taken
-            change += midway @ (shifted / lines.weights if len(lines.weights) else taken)
+            moved = self.penalty.advanced(self.x, length * step)
+            taken, response = moved - self.x, self.hessian.zero_state()
+            sweeps.shift(self.lines, taken, response)
+            pull = self.ridge * taken
+            change = (self.linear + pull / 2) @ taken + self._curved_change(taken, response)
             if change + self.penalty.change(self.x, moved) < 0:
-                self.linear += self.ridge * taken
-                self.state += shifted
+                self.linear += pull
+                self.state += response
                 self.x = moved
                 return length
         return 0.0
 
-    def _response(self, order: Indices, steps: Array) -> Array:
-        response = np.zeros(len(self.state))
-        sweeps.shift(self.hessian.lines, order, steps, response)
-        return response
+    def _curved_change(self, step: Array, response: Floats) -> float:
+        if not len(self.lines.lengths):
+            return float((self.state + response / 2) @ step)
+        precise = response.astype(float, copy=False)
+        return float(self.state @ precise + precise @ precise / 2) * self.lines.unit * self.lines.unit
 
     def _newton_seconds(self, free: Indices) -> float:
         hessian = self.hessian
-        if not len(free):
-            return 0.0
         if hessian.gram is None:
             return min(self._gram_seconds(free), self._iterative_seconds(free))
         if self.penalty.groups:
-            return GROUP_NEWTON_SECONDS + factor_seconds(len(free))
-        return hessian.factor.seconds(free, len(self.x)) / 2
+            return self._factor_seconds(free)
+        return NEWTON_SECONDS + hessian.factor.seconds(free, len(self.x))
+
+    def _factor_seconds(self, free: Indices) -> float:
+        """The norms of groups are curved, so they take several steps."""
+        seconds = factor_seconds(len(free))
+        return GROUP_NEWTON_SECONDS + 3 * seconds if self.penalty.groups else NEWTON_SECONDS + seconds
 
     def _gram_seconds(self, free: Indices) -> float:
-        return self.hessian.gram_seconds() + factor_seconds(len(free))
+        return self.hessian.gram_seconds() + self._factor_seconds(free)
 
     def _iterative_seconds(self, free: Indices) -> float:
         if self.penalty.groups:
             return np.inf
-        seconds = wide_seconds(self.hessian.lines, self.ridge[free])
+        seconds = wide_seconds(self.lines, self.ridge[free])
         if seconds == np.inf and self.hessian.gram_seconds() == np.inf:
             return CONJUGATE_STEPS * len(free) * self.hessian.line_seconds
         return seconds
@@ -164,17 +159,16 @@ class Model:
         hessian = self.hessian
         if hessian.gram is None:
             face = self.penalty.face(self.x)
-            free = face.free
-            if not len(free):
+            if not len(face.free):
                 return
-            if self._iterative_seconds(free) <= self._gram_seconds(free):
-                parts = (self.diagonal[free], self.ridge[free], self.limits[free])
-                downhill = -self._gradient(free) - face.slopes[free]
-                self._search(face, conjugate_gradients(hessian, free, downhill, *parts, control))
+            is_iterative = self._iterative_seconds(face.free) <= self._gram_seconds(face.free)
+            self.linear[:] = self._gradient()
+            (hessian.sharpen if is_iterative else hessian.form_gram)()
+            self._follow_hessian()
+            if is_iterative:
+                downhill = -(self.linear + face.slopes)[face.free]
+                self._search(face, conjugate_gradients(hessian, face.free, downhill, self.table, control))
                 return
-            self.linear[:] = self._gradient(self.everything)
-            hessian.form_gram()
-            self.state = np.zeros(hessian.state_size)
         if self.penalty.groups:
             self._group_newton(control)
         else:
@@ -185,12 +179,12 @@ class Model:
         step = np.zeros(len(self.x))
         step[face.free] = free_step
         room = np.where(step > 0, face.highest, face.lowest) - self.x
-        first = float(np.min(room / step, where=step != 0, initial=1.0)) * (1 + 4 * EPS)
+        first = float(np.min(room / step, where=step != 0, initial=1.0))
         if groups := self.penalty.groups:
             first = min(first, float(groups.crossings(self.x, step).min()))
+        first *= 1 + 16 * EPS
         longer = [length for length in (1, 1 / 3, 1 / 9) if length > first]
-        lengths = [*longer, *(min(first, 1) / 3**k for k in range(8))]
-        return self._try(face, step, self._response(face.free, free_step), lengths)
+        return self._try(step, [*longer, *(min(first, 1) / 3**k for k in range(8))])
 
     def _group_newton(self, control: Control) -> None:
         """Steps go on while they are cut short, since sweeps would bring back the groups that were dropped."""
@@ -202,7 +196,7 @@ class Model:
             groups.add_hessian(matrix, self.x, face.free)
             if not len(face.free) or (upper := damped_cholesky(matrix)) is None:
                 return
-            step = -self._gradient(face.free) - face.slopes[face.free]
+            step = -(self._gradient() + face.slopes)[face.free]
             solve_factored(upper, step)
             if not 0 < self._search(face, step) < 1 or control.expired:
                 return
@@ -211,11 +205,15 @@ class Model:
         gram, factor, finished = self.hessian.gram, self.hessian.factor, False
         assert gram is not None
         while not finished:
-            free, slopes, lowest, highest, _ = self.penalty.face(self.x)
+            free, slopes, lowest, highest = self.penalty.face(self.x)
             if not len(free) or not factor.cover(free, gram, self.diagonal):
                 return
             before = self.x.copy()
             finished = factor.descend(self.x, self.linear + self.state + slopes, lowest, highest) or control.expired
             step = self.x - before
             self.linear += self.ridge * step
-            sweeps.shift(self.hessian.lines, self.everything, step, self.state)
+            sweeps.shift(self.lines, step, self.state)
+
+
+def diagonal_of(hessian: WorkingHessian, ridge: Array) -> Array:
+    return np.maximum(hessian.diagonal + ridge, FLAT)

@@ -5,6 +5,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.blas import idamax
 
 from ..arrays import Array, Indices
 from ..composite import Composite
@@ -21,8 +22,6 @@ class Face(NamedTuple):
     slopes: Array
     lowest: Array
     highest: Array
-    table: Array
-    """The same numbers as the kernels take them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,18 +51,25 @@ class Penalty:
         return np.abs(slopes)
 
     def face(self, x: Array) -> Face:
-        table = kinks.pieces(self.kinks, x)
-        slopes, _, lowest, highest = table
+        slopes, _, lowest, highest = kinks.pieces(self.kinks, x)
         if groups := self.groups:
             pull, resting = groups.pull(x)
             slopes[groups.members] += pull
             held = groups.members[groups.for_members(resting)]
             lowest[held] = highest[held] = x[held]
-        return Face((lowest < highest).nonzero()[0], slopes, lowest, highest, table)
+        return Face((lowest < highest).nonzero()[0], slopes, lowest, highest)
+
+    def advanced(self, x: Array, step: Array) -> Array:
+        """x + step, with each variable stopped at its next kink and each group at its centre."""
+        moved = kinks.advanced(self.kinks, x, step)
+        if groups := self.groups:
+            crossed = groups.for_members(groups.crossings(x, step) <= 1)
+            moved[groups.members[crossed]] = groups.centre[crossed]
+        return moved
 
     def urges(self, x: Array, gradient: Array) -> Array:
         """For the whole problem: positive where a variable would leave its kink, infinite where it has none."""
-        shares = kinks.urges(self.kinks, x, gradient)
+        shares = kinks.urges(self.kinks, x, gradient, abs(gradient[idamax(gradient)]))
         if groups := self.groups:
             strain = groups.strain(kinks.least_slopes(self.kinks, x, gradient))
             shares[groups.members] = groups.for_members(np.where(groups.pull(x)[1], strain - 1, np.inf))

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..composite import Composite, Term
-from ..functions import Differentiable, Function, GroupNorm, Piecewise, Quadratic
+from ..curvature import is_smooth
+from ..functions import GroupNorm, Piecewise
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def classify(problem: Composite) -> Structure | Obstacle:
     structure = Structure([], [], [], [])
     for index, term in enumerate(problem.terms):
         function = term.function
-        if isinstance(function, Differentiable) or (isinstance(function, Piecewise) and not function.is_polyhedral):
+        if is_smooth(function):
             (structure.diagonal if function.separable and _selects(term) else structure.coupled).append(index)
         elif not isinstance(function, Piecewise | GroupNorm) or not _selects(term):
             return Obstacle(index, "is neither smooth nor separable, so coordinate descent could stall on it")
@@ -46,10 +47,6 @@ def classify(problem: Composite) -> Structure | Obstacle:
         if taken.max() > 1:
             return Obstacle(index, "has overlapping groups, so it is not separable")
     return structure
-
-
-def is_quadratic(function: Function) -> bool:
-    return isinstance(function, Quadratic) or (isinstance(function, Piecewise) and function.is_square)
 
 
 def _selects(term: Term) -> bool:

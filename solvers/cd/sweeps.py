@@ -1,47 +1,31 @@
 """Sweeps of coordinate descent over a quadratic model with a penalty."""
 
-from typing import NamedTuple
-
 import numpy as np
-from numpy.typing import NDArray
 
 from ..arrays import Array, Indices
 from ..compiled import kernel
 from .groups import Groups
 from .kinks import Kinks, minimiser, piece
+from .lines import Floats, Lines
 
 ROOT_STEPS = 60
 
 
-class Lines(NamedTuple):
-    """A vector for each variable: a row of `dense`, or if `indptr` has entries, of a compressed matrix.
-
-    With `weights` the vectors are the columns of A, the Hessian is A' diag(weights) A, and the state is
-    diag(weights) A step. Without, they are the Hessian's own columns, and the state is Hessian @ step.
-    """
-
-    dense: Array
-    indptr: Indices
-    indices: NDArray[np.uint32]
-    data: Array
-    weights: Array
-
-
 @kernel(lean=True, fastmath={"reassoc", "contract"}, forceinline=True)
-def _dense_dot(matrix: Array, j: int, state: Array) -> float:
-    total = 0.0
+def _dense_dot(matrix: Floats, j: int, state: Floats) -> float:
+    total = state.dtype.type(0)
     for i in range(len(state)):
         total += matrix[j, i] * state[i]
-    return total
+    return float(total)
 
 
 @kernel(lean=True, fastmath={"contract"}, forceinline=True)
-def _slope(lines: Lines, j: int, state: Array) -> float:
+def _slope(lines: Lines, j: int, state: Floats) -> float:
     """(Hessian @ step)[j]."""
-    if not len(lines.weights):
-        return state[j]
+    if not len(lines.lengths):
+        return float(state[j])
     if not len(lines.indptr):
-        return _dense_dot(lines.dense, j, state)
+        return _dense_dot(lines.dense, j, state) * (lines.lengths[j] * lines.unit)
     # Two plain sums outrun the gather instructions that the compiler would choose.
     even, odd, one = 0.0, 0.0, np.uintp(1)
     k, stop = np.uintp(lines.indptr[j]), np.uintp(lines.indptr[j + 1])
@@ -51,94 +35,86 @@ def _slope(lines: Lines, j: int, state: Array) -> float:
         k += one + one
     if k < stop:
         even += lines.data[k] * state[lines.indices[k]]
-    return even + odd
+    return (even + odd) * (lines.lengths[j] * lines.unit)
 
 
 @kernel(lean=True, fastmath={"contract"}, forceinline=True)
-def _shift(lines: Lines, j: int, step: float, state: Array) -> None:
-    if len(lines.weights) == 1:
-        step *= lines.weights[0]
+def _shift(lines: Lines, j: int, step: float, state: Floats) -> None:
+    amount = state.dtype.type(step * (lines.lengths[j] / lines.unit) if len(lines.lengths) else step)
     if len(lines.indptr):
-        entries = range(np.uintp(lines.indptr[j]), np.uintp(lines.indptr[j + 1]))
-        if len(lines.weights) > 1:
-            for k in entries:
-                state[lines.indices[k]] += step * lines.data[k] * lines.weights[lines.indices[k]]
-        else:
-            for k in entries:
-                state[lines.indices[k]] += step * lines.data[k]
-    elif len(lines.weights) > 1:
-        for i in range(len(state)):
-            state[i] += step * lines.dense[j, i] * lines.weights[i]
+        for k in range(np.uintp(lines.indptr[j]), np.uintp(lines.indptr[j + 1])):
+            state[lines.indices[k]] += amount * lines.data[k]
     else:
         for i in range(len(state)):
-            state[i] += step * lines.dense[j, i]
-
-
-@kernel(fastmath={"contract"})
-def slopes(lines: Lines, order: Indices, state: Array) -> Array:
-    result = np.empty(len(order))
-    for place in range(len(order)):
-        result[place] = _slope(lines, order[place], state)
-    return result
-
-
-@kernel(fastmath={"contract"})
-def shift(lines: Lines, order: Indices, steps: Array, state: Array) -> None:
-    for place in range(len(order)):
-        if steps[place] != 0:
-            _shift(lines, order[place], steps[place], state)
+            state[i] += amount * lines.dense[j, i]
 
 
 @kernel(lean=True, fastmath={"contract"})
-def sweep(lines: Lines, kinks: Kinks, order: Indices, x: Array, state: Array, table: Array) -> float:
-    """Minimise over each variable in turn, and return the largest change of slope as a multiple of its limit.
+def add_slopes(lines: Lines, state: Floats, gradient: Array) -> None:
+    for j in range(np.uintp(len(gradient))):
+        gradient[j] += _slope(lines, j, state)
 
+
+@kernel(lean=True, fastmath={"contract"})
+def shift(lines: Lines, steps: Array, state: Floats) -> None:
+    for j in range(np.uintp(len(steps))):
+        if steps[j] != 0:
+            _shift(lines, j, steps[j], state)
+
+
+@kernel(lean=True, fastmath={"contract"})
+def sweep(
+    lines: Lines, kinks: Kinks, groups: Groups | None, members: Array, order: Indices,
+    x: Array, state: Floats, table: Array, steps: Array, changes: Array, enough: float,
+) -> int:  # fmt: skip
+    """Minimise over each variable in `order` and each group in turn, and then again over those that moved.
+
+    Each sweep fills a row of `steps`, and an entry of `changes` with its largest change of slope as a multiple of the
+    limit. They end when that is small enough, and their number is returned. `order` is overwritten.
     The table's rows are: the gradient but for the state's part, the ridge, the Hessian's diagonal, the limits.
     """
-    worst = 0.0
-    for j in order:
-        moved = minimiser(kinks, j, x[j], table[0, j] + _slope(lines, j, state), table[2, j])
-        step = moved - x[j]
-        if step != 0:
-            x[j] = moved
-            table[0, j] += table[1, j] * step
-            _shift(lines, j, step, state)
-            worst = max(worst, abs(step) * table[2, j] / table[3, j])
-    return worst
+    count = len(order)
+    for turn in range(len(changes)):
+        worst, kept = 0.0, 0
+        for place in range(count):
+            j = np.uintp(order[place])
+            moved = minimiser(kinks, j, x[j], table[0, j] + _slope(lines, j, state), table[2, j])
+            step = moved - x[j]
+            if step != 0:
+                x[j], steps[turn, j], order[kept] = moved, step, j
+                table[0, j] += table[1, j] * step
+                _shift(lines, j, step, state)
+                worst, kept = max(worst, abs(step) * table[2, j] / table[3, j]), kept + 1
+        if groups is not None:
+            worst = max(worst, _sweep_groups(lines, kinks, groups, members, x, state, table, steps, turn))
+        changes[turn], count = worst, kept
+        if worst <= enough:
+            return turn + 1
+    return len(changes)
 
 
 @kernel(lean=True, fastmath={"contract"})
-def sweep_face(lines: Lines, order: Indices, x: Array, state: Array, table: Array, face: Array) -> float:
-    """`sweep` without leaving each variable's linear piece, whose slope and ends are rows 0, 2 and 3 of `face`."""
-    worst = 0.0
-    for j in order:
-        moved = x[j] - (table[0, j] + face[0, j] + _slope(lines, j, state)) * (1 / table[2, j])
-        moved = min(max(moved, face[2, j]), face[3, j])
-        step = moved - x[j]
-        x[j] = moved
-        table[0, j] += table[1, j] * step
-        _shift(lines, j, step, state)
-        worst = max(worst, abs(step) * table[2, j] / table[3, j])
-    return worst
-
-
-@kernel(fastmath={"contract"})
-def sweep_groups(
-    lines: Lines, kinks: Kinks, groups: Groups, bounds: Array, x: Array, state: Array, table: Array
-) -> float:
-    """A proximal step in each group, in the metric of a diagonal matrix `bounds` above the group's Hessian."""
-    worst = 0.0
-    gradient, moved = np.empty(len(groups.members)), np.empty(len(groups.members))
+def _sweep_groups(
+    lines: Lines, kinks: Kinks, groups: Groups, members: Array, x: Array, state: Floats, table: Array,
+    steps: Array, turn: int,
+) -> float:  # fmt: skip
+    """A proximal step in each group. Row 0 of `members` is a diagonal above its Hessian; two more are scratch."""
+    worst, bounds, gradient, moved = 0.0, members[0], members[1], members[2]
     for group in range(len(groups.weight)):
+        is_moving = turn == 0
         for m in range(groups.first[group], groups.first[group + 1]):
-            j = groups.members[m]
+            is_moving = is_moving or steps[turn - 1, groups.members[m]] != 0
+        if not is_moving:
+            continue
+        for m in range(groups.first[group], groups.first[group + 1]):
+            j = np.uintp(groups.members[m])
             gradient[m] = table[0, j] + _slope(lines, j, state) + bounds[m] * (groups.centre[m] - x[j])
         _group_minimiser(kinks, groups, group, gradient, bounds, moved)
         for m in range(groups.first[group], groups.first[group + 1]):
-            j = groups.members[m]
+            j = np.uintp(groups.members[m])
             step = moved[m] - x[j]
             if step != 0:
-                x[j] = moved[m]
+                x[j], steps[turn, j] = moved[m], step
                 table[0, j] += table[1, j] * step
                 _shift(lines, j, step, state)
                 worst = max(worst, abs(step) * bounds[m] / table[3, j])
@@ -179,42 +155,24 @@ def _group_minimiser(kinks: Kinks, groups: Groups, group: int, gradient: Array, 
         radius = secant if low < secant < high else (low + high) / 2
 
 
-@kernel(fastmath={"contract"})
-def group_bounds(lines: Lines, groups: Groups, diagonal: Array, state_size: int) -> Array:
-    """A multiple of each group's diagonal that lies above its block of the Hessian, by Gershgorin's theorem."""
-    bounds, state = np.empty(len(groups.members)), np.zeros(state_size)
+@kernel(lean=True, fastmath={"contract"})
+def bound_groups(lines: Lines, groups: Groups, roots: Array, state: Floats, multiples: Array) -> None:
+    """Raise multiples of one until they lift each group's diagonal above its block, by Gershgorin's theorem.
+
+    `roots` are those of the diagonal. The state is zero before and after.
+    """
     for group in range(len(groups.weight)):
-        for m in range(groups.first[group], groups.first[group + 1]):
-            j = groups.members[m]
-            _shift(lines, j, 1.0, state)
-            total = 1.0
-            for k in groups.members[groups.first[group] : groups.first[group + 1]]:
-                if k != j:
-                    total += abs(_slope(lines, k, state)) / (np.sqrt(diagonal[j]) * np.sqrt(diagonal[k]))
-            bounds[m] = total * diagonal[j]
+        for m in range(groups.first[group] + 1, groups.first[group + 1]):
+            j = np.uintp(groups.members[m])
+            _shift(lines, j, lines.unit / roots[j], state)
+            for earlier in range(groups.first[group], m):
+                k = np.uintp(groups.members[earlier])
+                cosine = abs(_slope(lines, k, state)) / (lines.unit * roots[k])
+                multiples[m] += cosine
+                multiples[earlier] += cosine
             if len(lines.indptr):
-                for k in range(lines.indptr[j], lines.indptr[j + 1]):
-                    state[lines.indices[k]] = 0
+                for entry in range(lines.indptr[j], lines.indptr[j + 1]):
+                    state[lines.indices[entry]] = 0
             else:
-                state.fill(0)
-    return bounds
-
-
-@kernel(fastmath={"reassoc", "contract"})
-def squared_norms(lines: Lines, count: int) -> Array:
-    """The diagonal of A' diag(weights) A."""
-    norms = np.empty(count)
-    stride = np.uintp(len(lines.weights) > 1)
-    for j in range(count):
-        total = 0.0
-        if len(lines.indptr):
-            for k in range(lines.indptr[j], lines.indptr[j + 1]):
-                total += lines.data[k] ** 2 * lines.weights[stride * lines.indices[k]]
-        elif stride:
-            for i in range(lines.dense.shape[1]):
-                total += lines.dense[j, i] ** 2 * lines.weights[i]
-        else:
-            for i in range(lines.dense.shape[1]):
-                total += lines.dense[j, i] ** 2 * lines.weights[0]
-        norms[j] = total
-    return norms
+                for i in range(len(state)):
+                    state[i] = 0

@@ -1,6 +1,6 @@
 """The columns of the losses' maps that are being optimised, gathered where that makes them faster to read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,6 +11,9 @@ from ..maps import LinearMap
 
 BAND = 16
 """Rows of a C-ordered matrix are transposed this many at a time, so that whole cache lines are written."""
+MANY_SPARSE = 2000
+"""So many sparse columns are sorted by length, which lets the processor predict where each one ends."""
+CHUNK_ENTRIES, LEAST_CHUNK_COLUMNS = 1 << 17, 32
 
 
 class WorkingSet:
@@ -30,20 +33,28 @@ class WorkingSet:
         return size == self.size and len(maps) == len(self.originals) and all(map(_same, maps, self.originals))
 
     def add(self, new: Indices) -> None:
-        """Append columns, given in increasing order."""
-        count = len(self.columns)
+        """Append columns, given in increasing order. They may be kept in another."""
+        count, total = len(self.columns), len(self.columns) + len(new)
+        sparse = {index: m.columns(new) for index, m in enumerate(self.originals) if not m.is_dense}
+        if len(sparse) == len(self.originals) and len(new) > MANY_SPARSE:
+            lengths = sum(np.diff(added.indptr) for added in sparse.values())
+            order = np.minimum(lengths, 255).astype(np.uint8).argsort(kind="stable")
+            new, sparse = new[order], {index: added[:, order] for index, added in sparse.items()}
         self.columns = np.concatenate([self.columns, new])
         for index, (original, store) in enumerate(zip(self.originals, self._stores, strict=True)):
-            if not isinstance(store, np.ndarray):
-                added = original.columns(new)
-                self._stores[index] = sp.hstack([store, added], format="csc") if count else added
+            if index in sparse:
+                self._stores[index] = sp.hstack([store, sparse[index]], format="csc") if count else sparse[index]
                 continue
-            if len(store) < len(self.columns):
+            if len(store) < total:
                 # Pages that are never written cost nothing.
-                self._stores[index] = np.empty((min(self.size, 4 * len(self.columns) + 256), original.rows))
+                self._stores[index] = np.empty((min(self.size, 4 * total + 2 * original.rows), original.rows))
                 self._stores[index][:count] = store[:count]
-            _gather(original, new, self._stores[index][count : len(self.columns)])
+            _gather(original, new, self._stores[index][count:total])
         self._publish()
+
+    def widen(self) -> None:
+        """Take all columns, in place."""
+        self.columns, self.maps, self._stores, self.whole = np.arange(self.size), self.originals, [], True
 
     def keep(self, places: Indices) -> None:
         """Drop all columns but those at these increasing places."""
@@ -56,10 +67,24 @@ class WorkingSet:
         self._publish()
 
     def matrices(self) -> list[Matrix]:
-        """Each map as a Fortran-ordered or a CSC matrix, which copies the data only if the set is whole."""
+        """Each map as a dense or a CSC matrix."""
         if not self.whole:
             return [linear_map.pieces[0].block.matrix for linear_map in self.maps]
-        return [np.asfortranarray(m.dense()) if m.is_dense else sp.csc_array(m.sparse) for m in self.maps]
+        return [m.dense() if m.is_dense else m.columns(self.columns) for m in self.maps]
+
+    def transposed(self) -> Iterator[Array]:
+        """The columns of all maps, one below another, as the rows of dense matrices: a few at a time."""
+        if len(self._stores) == 1 and isinstance(self._stores[0], np.ndarray):
+            yield self._stores[0][: len(self.columns)]
+            return
+        width = max(LEAST_CHUNK_COLUMNS, CHUNK_ENTRIES // sum(m.rows for m in self.maps))
+        buffers = [np.empty((width, m.rows)) for m in self.maps]
+        for first in range(0, len(self.columns), width):
+            places = np.arange(first, min(first + width, len(self.columns)))
+            parts = [buffer[: len(places)] for buffer in buffers]
+            for linear_map, part in zip(self.maps, parts, strict=True):
+                _gather(linear_map, places, part)
+            yield parts[0] if len(parts) == 1 else np.hstack(parts)
 
     def _publish(self) -> None:
         count = len(self.columns)

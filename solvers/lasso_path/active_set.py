@@ -7,7 +7,7 @@ come and go: the active-set method of Osborne, Presnell and Turlach (2000), here
 import numpy as np
 
 from ..arrays import EPS, Array, Indices
-from ..cd.factor import _forward, solve_factored
+from ..cd.factor import solve_factored, solve_transposed
 from ..compiled import kernel
 
 SLACK = 1e-11
@@ -41,7 +41,7 @@ def _append(upper: Array, support: Indices, count: int, gram: Array, j: int, col
     """Add a variable to the factor, unless it depends on the support."""
     for i in range(count):
         column[i] = gram[j, support[i]]
-    _forward(upper, column[:count])
+    solve_transposed(upper, column[:count])
     pivot = gram[j, j]
     for i in range(count):
         upper[i, count] = column[i]
