@@ -23,12 +23,15 @@ from .shrinkage import prox_of
 from .stopping import Stopping, length, relative
 
 FIRST_ADAPTATION = 5
-ADAPTATION_SPACING = 1.5
+ADAPTATION_SPACING = 0.5
 LARGEST_CHANGE = 30.0
 SMALLEST_CHANGE = 1.5
 LONGEST_SPACING = 200
-PENALTY_RANGE = 1e4
-"""A penalty further above the natural one would bury the duals in the rounding error of the arguments."""
+SAFE_RANGE, WIDEST_RANGE = 1e4, 1e9
+"""How far the penalty may rise above the natural one. Data that a simple solution fits to all but the last digits needs
+the wider range, but that buries the duals in the arguments' rounding error, so it narrows once only that is left."""
+ROUNDING = 100 * EPS
+NARROWING, NARROWED_EVERY = 6.0, 20
 
 
 def solve_admm(problem: Composite, control: Control, start: Solution | None = None) -> Solution:
@@ -97,8 +100,9 @@ class _Admm:
                     self.u[span] = svec(np.eye(term.function.order))
                     self.z[span] = -term.function.weight * self.u[span]
         has_log_det = any(isinstance(term.function, NegLogDet) for term in self.terms)
-        self.stiffest = PENALTY_RANGE * (stiffness if stiffness and not has_log_det else self.penalty)
-        self.penalty = min(self.penalty, self.stiffest)
+        natural = stiffness if stiffness and not has_log_det else self.penalty
+        self.safe_penalty, self.stiffest = SAFE_RANGE * natural, WIDEST_RANGE * natural
+        self.penalty = min(self.penalty, self.safe_penalty)
         if start is not None:
             duals = dict(zip(problem.terms, map(np.divide, start.z, dual_factors), strict=True))
             self.z = np.concatenate([duals[term] for term in self.terms])
@@ -146,30 +150,35 @@ class _Admm:
             residual = self._advance(v)
             weighted = self.roots * residual
             sizes = length(self.roots * self.u), length(self.z / self.roots) / self.penalty
-            if solution := stopping.check(relative(length(weighted), max(sizes)), self._candidate):
+            error = relative(length(weighted), max(sizes))
+            if solution := stopping.check(error, self._candidate):
                 return solution
             vertex = pursuit.finish(stopping, self.u, self.z) if pursuit else None
             if vertex and (solution := stopping.accepted(*vertex, exact=True)):
                 return solution
             v = anderson.next_point(v + residual, weighted)
-            if stopping.iterations == next_adaptation:
-                next_adaptation = min(int(ADAPTATION_SPACING * next_adaptation) + 5, next_adaptation + LONGEST_SPACING)
-                if self._adapt(*marks):
-                    v = self._point()
-                    anderson.reset()
-                marks = self.u, self.z
+            penalty = self.penalty
+            if error <= ROUNDING and penalty > self.safe_penalty and not stopping.iterations % NARROWED_EVERY:
+                if solution := stopping.accepted(*self._candidate()):
+                    return solution
+                self.penalty = self.stiffest = max(penalty / NARROWING, self.safe_penalty)
+            elif stopping.iterations >= next_adaptation:
+                change = self._change(*marks)
+                self.penalty, marks = penalty * change, (self.u, self.z)
+                spacing = min(int(ADAPTATION_SPACING * stopping.iterations) + 5, LONGEST_SPACING)
+                next_adaptation = stopping.iterations + (FIRST_ADAPTATION if change == LARGEST_CHANGE else spacing)
+            if self.penalty != penalty:
+                v = self._point()
+                anderson.reset()
 
-    def _adapt(self, old_u: Array, old_z: Array) -> bool:
-        """Move the penalty halfway, on a log scale, to where primal and dual have moved equally far."""
+    def _change(self, old_u: Array, old_z: Array) -> float:
+        """The factor that takes the penalty halfway, on a log scale, to where primal and dual move equally far."""
         primal, dual = length(self.roots * (self.u - old_u)), length((self.z - old_z) / self.roots) / self.penalty
         change = (
             float(np.clip(np.sqrt(dual / primal), 1 / LARGEST_CHANGE, LARGEST_CHANGE)) if primal else LARGEST_CHANGE
         )
         change = min(change, self.stiffest / self.penalty)
-        if 1 / SMALLEST_CHANGE < change < SMALLEST_CHANGE:
-            return False
-        self.penalty *= change
-        return True
+        return 1.0 if 1 / SMALLEST_CHANGE < change < SMALLEST_CHANGE else change
 
     def _candidate(self) -> tuple[Array, Dual]:
         x = self.x.copy()

@@ -19,6 +19,7 @@ FIRST_PIVOTING = 100
 LARGEST_BASIS = 4000
 MOST_CORRECTIONS = 8
 NEGLIGIBLE = 1e-11
+DEGENERATE = 1e-13
 CLEARANCE = 0.02
 """How far inside its interval, as a share of the width, a slope off the support is put back."""
 
@@ -98,7 +99,7 @@ class Pursuit:
         inverse = np.asfortranarray(np.linalg.inv(self._columns(basis)))
         for _ in range(4 * len(basis)):
             values = inverse @ self.target
-            if stopping.control.expired or np.abs(values).min() <= NEGLIGIBLE * np.abs(values).max():
+            if stopping.control.expired or np.abs(values).min() <= DEGENERATE * np.abs(values).max():
                 return None
             costs = np.where(values > 0, self.upper[basis], self.lower[basis])
             slopes = self._slopes(-costs @ inverse)

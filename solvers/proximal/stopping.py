@@ -14,6 +14,8 @@ MARGIN = 1e-2
 """The share of the tolerance that the method's own residual must reach before the first measurement."""
 PATIENCE = 2000
 """The iterations allowed for halving the residual."""
+PLATEAU = 10
+"""A residual within the tolerance is worth a measurement once it has not halved for this many iterations."""
 LOGGED_EVERY = 10
 
 
@@ -32,12 +34,14 @@ class Stopping:
             self.best, self.best_iteration = residual, self.iterations
         stalled = not residual > 0 or self.iterations - self.best_iteration > PATIENCE
         expired = self.control.expired
-        if residual > self.target and not stalled and not expired:
+        has_paused = residual <= self.control.tol and self.iterations - self.best_iteration == PLATEAU
+        if residual > self.target and not (stalled or expired or has_paused):
             return None
         x, z = candidate()
         if solution := self.accepted(x, z):
             return solution
-        self.target = residual / 10
+        if residual <= self.target:
+            self.target = residual / 10
         if stalled or expired:
             return self._solution(Outcome.LIMIT if expired else Outcome.STALLED, x, z, {})
         return None

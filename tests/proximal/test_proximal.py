@@ -128,3 +128,24 @@ def test_inconsistent_equations_are_not_called_optimal():
 def test_refusals_name_the_cause(objective, reason):
     with pytest.raises(cl.Error, match=reason):
         cl.parse(f"var x[3]\nminimize {objective}", y=np.ones(3)).solve(backend="proximal")
+
+
+@pytest.mark.parametrize("noise", [1e-6, 3e-8])
+def test_a_low_rank_matrix_is_completed_from_rounded_entries(noise):
+    rng = np.random.default_rng(0)
+    truth, seen = rng.normal(size=(40, 2)) @ rng.normal(size=(2, 40)), rng.random((40, 40)) < 0.6
+    y = truth[seen] * (1 + noise * rng.normal(size=seen.sum()))
+    problem = cl.parse("var Z[40, 40]\nminimize norm_nuc(Z) s.t. Z[seen] == y", seen=seen, y=y)
+    result = problem.solve(backend="proximal", polish=False)
+    assert result.status == "optimal" and result.iterations < 1000
+    np.testing.assert_allclose(result["Z"], truth, atol=100 * noise)
+
+
+@pytest.mark.parametrize("noise", [1e-6, 3e-8])
+def test_a_sparse_vector_is_recovered_from_rounded_measurements(noise):
+    rng = np.random.default_rng(0)
+    A, truth = rng.normal(size=(50, 150)), np.r_[rng.normal(size=6), np.zeros(144)]
+    y = A @ truth * (1 + noise * rng.normal(size=50))
+    result = cl.parse("minimize norm1(x) s.t. A*x == y", A=A, y=y).solve(backend="proximal", polish=False)
+    assert result.status == "optimal"
+    np.testing.assert_allclose(result["x"], truth, atol=100 * noise)
