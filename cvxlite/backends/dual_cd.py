@@ -49,14 +49,16 @@ def _machine_cost(machine: Machine) -> float:
         return inf
     rows, entries = sum(term.map.rows for term in losses), sum(term.map.nnz for term in losses)
     if machine.kernel_weight is not None:
-        return 1.5e-3 + 1e-8 * entries
+        return 1e-3 + 3e-9 * entries
     if any(term.map.stencil for term in losses):
         return inf
-    per_entry = 1.5e-8 if losses[0].map.is_dense else 2e-7
+    size, fixed = machine.problem.size, 1e-3 + 4.5e-7 * rows
+    if losses[0].map.is_dense:
+        return fixed + 1e-8 * entries + 5e-11 * min(rows, size, 1000) ** 3
+    if losses[0].map.rows <= size:
+        return fixed + 5e-8 * entries
     # Without kinks nothing shrinks, since most rows stay strictly inside their bounds.
-    smoothness = 2 if all(is_smooth(term) for term in losses) else 1
-    exact_solves = 1e-10 * min(rows, machine.problem.size, 1000) ** 3 if losses[0].map.is_dense else 0.0
-    return 1.5e-3 + smoothness * (8e-7 * rows + per_entry * entries) + exact_solves
+    return fixed + (4e-7 if all(is_smooth(term) for term in losses) else 1.2e-7) * entries
 
 
 BACKEND = DualCoordinateDescent()

@@ -4,6 +4,7 @@ import scipy.sparse as sp
 from sklearn.svm import SVC, SVR, LinearSVC
 
 import cvxlite as cl
+from cvxlite.solvers import definite
 from tests.dual.models import assert_agrees_with_barrier, machine, observations, rbf, solve
 
 SVM = "var b0, b[cols(X)]\nminimize hinge(b0 + X*b, y) + lam*sum_squares(b)"
@@ -105,3 +106,30 @@ def test_refusals_name_the_cause(objective, reason):
     other = rbf(X) + np.diag(np.r_[np.zeros(39), 1e-6])
     with pytest.raises(cl.Error, match=reason):
         cl.parse(f"var a[40]\nminimize {objective}", K=rbf(X), L=other, y=y).solve(backend="dual_cd")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pivoting_alone_finishes_a_definite_kernel(seed, monkeypatch):
+    monkeypatch.delattr("cvxlite.solvers.dual.svm.solve_working_set")
+    X, _, y = observations(np.random.default_rng(seed), 500, 10)
+    K = rbf(X)
+    result = solve("var b0, a[rows(K)]\nminimize hinge(b0 + K*a, y) + 0.1*quad_form(a, K)", K=K, y=y)
+    expected = SVC(C=5, kernel="precomputed", tol=1e-9).fit(K, y)
+    np.testing.assert_allclose(result["b0"] + K @ result["a"], expected.decision_function(K), atol=1e-4)
+
+
+def test_a_kernel_is_factored_once_for_the_whole_certificate(monkeypatch):
+    sizes, factors = [], definite._factors
+    monkeypatch.setattr(definite, "_factors", lambda part, shift: sizes.append(len(part)) or factors(part, shift))
+    X, _, y = observations(np.random.default_rng(7), 150, 10)
+    result = solve("var a[rows(K)]\nminimize hinge(K*a, y) + 0.1*quad_form(a, K)", K=rbf(X), y=y)
+    assert result.certificate.unique.verdict == "yes"
+    assert sizes == [150]
+
+
+def test_a_sparse_kernel_gives_the_dense_answer():
+    X, _, y = observations(np.random.default_rng(8), 120, 1)
+    K = np.maximum(1 - 4 * np.abs(X - X.T), 0)
+    text = "var b0, a[rows(K)]\nminimize hinge(b0 + K*a, y) + 0.1*quad_form(a, K)"
+    sparse = assert_agrees_with_barrier("dual_cd", text, {"K": sp.csr_array(K), "y": y})
+    assert sparse.objective == pytest.approx(solve(text, K=K, y=y).objective, rel=1e-8)
