@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -30,22 +31,16 @@ def parse(text: str, /, **values: Any) -> Problem:
 
 def load(path: str | PathLike[str], /, **values: Any) -> Problem:
     """A .cvx file. The data files that it names are found beside it."""
-    file = Path(path)
-    try:
-        text = file.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise Error(f"cannot read {file}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise Error(f"{file} is not UTF-8 text: save it as UTF-8") from None
-    return _from_text(text, values, file.parent)
+    from .language.syntax import read_file
+
+    return _from_text(read_file(path), values, Path(path).parent)
 
 
 def _from_text(text: str, values: dict[str, Any], folder: Path | None) -> Problem:
     from .language.reader import read_model
     from .language.syntax import read_script
 
-    script = read_script(text)
-    return make_problem(lambda given: read_model(script, given, folder), values)
+    return make_problem(partial(read_model, read_script(text), folder=folder), values)
 
 
 @within_memory()
@@ -63,11 +58,12 @@ def make_problem(source: Source, values: dict[str, Any]) -> Problem:
     return Problem(source, values, Binding(lower(model, evaluator), evaluator))
 
 
+@within_memory()
 def read(path: str | PathLike[str]) -> Problem:
     """An MPS, QPS, SDPA sparse or CBF file, gzipped or not. Its variable is x."""
     from .formats import read_program
 
-    program = read_program(Path(path))
+    program = read_program(path)
     x = Variable(program.size, "x", labels=program.names)
     objective = Constant(program.cost) @ x + program.constant
     if program.P is not None:
@@ -80,7 +76,9 @@ def read(path: str | PathLike[str]) -> Problem:
         else:
             is_equality = isinstance(block.cone, Piecewise) and block.cone.is_equality
             constraints.append((rows == 0 if is_equality else rows >= 0).labelled(block.label))
-    return _embedded("maximize" if program.maximize else "minimize", objective, constraints)
+    goal: Goal = "maximize" if program.maximize else "minimize"
+    row_names = {block.label: block.row_names for block in program.constraints}
+    return make_problem(partial(_with_data, Model(goal, objective, tuple(constraints), row_names=row_names)), {})
 
 
 def minimize(objective: Operand, constraints: Constraints = ()) -> Problem:
@@ -108,12 +106,11 @@ def _embedded(goal: Goal, objective: Expr, given: Constraints, variables: tuple[
         if not isinstance(constraint, Constraint):
             raise Error(f"a constraint is a relation between expressions, such as x >= 0, not {constraint!r}")
         constraints.append(constraint if label is None else constraint.labelled(str(label)))
-    model = Model(goal, objective, tuple(constraints), variables)
+    return make_problem(partial(_with_data, Model(goal, objective, tuple(constraints), variables)), {})
 
-    def source(values: dict[str, Any]) -> Model:
-        return model.substituted({name: _data(value, name) for name, value in values.items()}) if values else model
 
-    return make_problem(source, {})
+def _with_data(model: Model, values: dict[str, Any]) -> Model:
+    return model.substituted({name: _data(value, name) for name, value in values.items()}) if values else model
 
 
 def _listed(given: Any) -> Iterable[Any]:

@@ -12,6 +12,7 @@ from .solvers.centring import centred
 from .solvers.composite import Composite, Outcome, Solution
 from .solvers.control import Control
 from .solvers.dust import without_dust
+from .solvers.plateau import across_plateau
 from .solvers.taming import tamed
 
 GENERAL_BACKEND = "barrier"
@@ -44,8 +45,18 @@ def solve_form(
             return _judged_again(form, control, attempt)
     attempt = _centred(form, control, backend, start, polish)
     if attempt.accurate and attempt.accuracy and attempt.accuracy.is_blurred and attempt.backend in built_in():
-        return _refined(form, control, attempt, backend, polish)
-    return attempt
+        attempt = _refined(form, control, attempt, backend, polish)
+    return _across_plateau(form, control, attempt) if polish and attempt.backend in built_in() else attempt
+
+
+def _across_plateau(form: Form, control: Control, attempt: Attempt) -> Attempt:
+    def solve(problem: Composite) -> Solution | None:
+        inner = solve_form(Form.of(problem), Control(control.tol, control.deadline))
+        return inner.solution if inner.accurate else None
+
+    is_feasible = attempt.accuracy and attempt.accuracy.primal <= control.tol and not control.expired
+    found = across_plateau(form.composite, attempt.solution, solve, control.tol) if is_feasible else None
+    return replace(attempt, solution=found[0], accuracy=found[1], accurate=True) if found else attempt
 
 
 def _refined(form: Form, control: Control, rough: Attempt, backend: str | None, polish: bool) -> Attempt:

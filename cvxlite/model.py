@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from operator import is_
-from typing import Literal
+from typing import Any, Literal
 
 from .atoms import Call
 from .errors import Error
@@ -25,6 +25,8 @@ class Model:
     lets: Mapping[str, Expr] = field(default_factory=dict)
     structural: frozenset[str] = frozenset()
     """Names whose values fixed a size or an index, so that the model must be read again when they change."""
+    row_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By label, for the constraints of a problem file that names its rows."""
 
     def __post_init__(self) -> None:
         if self.objective.size != 1:
@@ -40,6 +42,13 @@ class Model:
                 raise Error(f"two constraints have the label {constraint.label}")
             if constraint.label is not None:
                 labels.add(constraint.label)
+
+    def __getstate__(self) -> tuple[list[Expr], dict[str, Any]]:
+        """Operands go first, so that pickle need not recurse down a long sum."""
+        return postorder([*self.roots, *self.lets.values()], children=written_operands), vars(self)
+
+    def __setstate__(self, state: tuple[list[Expr], dict[str, Any]]) -> None:
+        vars(self).update(state[1])
 
     @property
     def roots(self) -> list[Expr]:

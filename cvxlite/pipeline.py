@@ -5,7 +5,7 @@ from math import isfinite
 from typing import Literal
 
 from .certificate import Certificate, Verdict
-from .certify.existence import Existence, existence_by_structure, settle_coercivity, settle_existence
+from .certify.existence import Existence, existence_by_structure, settle_coercivity, settle_existence, solved_on_face
 from .certify.uniqueness import (
     STRICTNESS_UNTESTED,
     is_rank_dear,
@@ -14,7 +14,7 @@ from .certify.uniqueness import (
     settle_uniqueness,
     uniqueness_by_structure,
 )
-from .dispatch import Attempt
+from .dispatch import GENERAL_BACKEND, Attempt
 from .form.form import Form
 from .solvers.composite import Outcome, Solution
 from .solvers.control import Control
@@ -43,6 +43,9 @@ class Finding:
             # Cones are closed, but a domain as written, such as that of a nested log, may be open.
             attempt = replace(attempt, accurate=all(map(isfinite, form.evaluate(form.point(attempt.solution.x)))))
         existence = settle_existence(form, attempt.solution, attempt.accurate, control)
+        has_stalled = not attempt.accurate and attempt.backend == GENERAL_BACKEND
+        if has_stalled and existence.verdict.verdict == "yes" and (solved := solved_on_face(form, attempt, control)):
+            return Finding(form, control, solved, replace(existence, x=solved.solution.x), form)
         if existence.status is None and (centred := form.centred()):
             second = settle_existence(centred, _for(centred, attempt.solution), attempt.accurate, control)
             verdict = replace(second.verdict, evidence={**second.verdict.evidence, "centred": True})

@@ -60,6 +60,11 @@ class Problem:
         self.latest: Solution | None = None
         self._was_solved = False
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The form holds closures, so it is made again."""
+        self.check_unchanged()
+        return type(self), (self.source, self.values)
+
     @property
     def model(self) -> Model:
         return self.binding.template.model

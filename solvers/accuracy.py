@@ -182,6 +182,9 @@ class _Measurement:
         scale += self.value_noise * (self.trust / self.tol)
         if gap > self.tol * scale:
             scale += FLOOR * self.typical.objective
+        if not scale and not any(np.any(term.offset) for term in self.terms):
+            # Nothing gives the variables a unit, so the objective at one is as good a size as any.
+            scale = FLOOR * sum(abs(t.function.value(np.ones(t.map.rows))) for t in self.terms if t.function.separable)
         return gap / scale if scale else inf
 
     @cached_property

@@ -107,6 +107,6 @@ def _new_data(problem: Problem, name: str, leaf: Constant, value: Any) -> Data:
         new = as_data(new.value.reshape(-1, leaf.shape[1]), name)
     if not new.shape or new.shape[1:] != leaf.shape[1:]:
         raise Error(f"the new {name} is {describe_shape(new.shape)}, but in training {describe_shape(leaf.shape)}")
-    if not new.is_finite:
-        raise Error(f"the new {name} has an infinite entry")
+    if not new.is_moderate:
+        raise Error(f"the new {name} has an entry that is infinite or too large")
     return new

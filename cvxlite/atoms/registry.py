@@ -85,6 +85,10 @@ class Call(Expr):
         super().__init__((body,), body.shape)
         self.entry, self.inputs = entry, inputs
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The body may hold closures, so it is built again."""
+        return _called, (_PYTHON_FUNCTIONS[self.entry.name], self.inputs.args, self.inputs.kwargs)
+
     @property
     def operands(self) -> list[Expr]:
         return [value for value in (*self.inputs.args, *self.inputs.kwargs.values()) if isinstance(value, Expr)]
@@ -104,6 +108,10 @@ class Call(Expr):
 
         words = [*map(word, self.inputs.args), *(f"{name}={word(value)}" for name, value in self.inputs.kwargs.items())]
         return f"{self.entry.name}({', '.join(words)})"
+
+
+def _called(function: Callable[..., Expr], args: tuple[Any, ...], keywords: dict[str, Any]) -> Expr:
+    return function(*args, **keywords)
 
 
 FUNCTIONS: dict[str, Entry] = {}

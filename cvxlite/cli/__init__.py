@@ -4,10 +4,19 @@ import gc
 import sys
 from io import TextIOWrapper
 
-from ..errors import Error
+from ..errors import Error, within_memory
+
+INTERRUPTED = 130
 
 
 def main() -> None:
+    try:
+        _run()
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+
+
+def _run() -> None:
     # Modules are never garbage, and looking through them for some would take a sixth of a small job.
     gc.disable()
     from ..report.text import printable
@@ -20,7 +29,7 @@ def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        with interpreting_small_work():
+        with interpreting_small_work(), within_memory():
             app()
     except Error as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)

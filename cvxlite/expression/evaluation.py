@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from .. import limits
 from ..errors import Error
 from .node import Constant, Expr, Parameter, Variable, postorder, unless_constant
-from .values import Data, dense_if_sparse, first_position, stored_entries
+from .values import Data, dense_if_sparse, first_position, is_moderate, stored_entries
 
 
 class Evaluator:
@@ -36,7 +37,7 @@ class Evaluator:
     def finite(self, node: Expr, infinite_bound: bool = False) -> Any:
         """The value of a constant node, or an error that names the data at fault."""
         value = self.constant(node)
-        if self.data(node).is_finite if isinstance(node, Constant) else np.isfinite(stored_entries(value)).all():
+        if self.data(node).is_moderate if isinstance(node, Constant) else is_moderate(stored_entries(value)):
             return value
         if infinite_bound and not np.isnan(stored_entries(value)).any():
             return value
@@ -44,7 +45,8 @@ class Evaluator:
             if position := first_position(self.constant(part), lambda entries: ~np.isfinite(entries)):
                 kind = "NaN" if np.isnan(stored_entries(self.constant(part))).any() else "infinity"
                 raise Error(f"{part} has {kind}{position}; only a bound may be infinite, and nothing may be NaN")
-        raise AssertionError("the node itself is not finite")
+        position = first_position(value, lambda entries: np.abs(entries) > limits.MAGNITUDE)
+        raise Error(f"{node} has a number beyond {limits.MAGNITUDE:g}{position}, too large to square: rescale it")
 
     def at(self, nodes: Iterable[Expr], point: Mapping[str, Any]) -> tuple[dict[Expr, Any], float]:
         """The values of the nodes at a point, and how far it lies outside their domains."""

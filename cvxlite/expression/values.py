@@ -1,12 +1,12 @@
 """Users' numbers, arrays and frames as checked, read-only float64 data."""
 
 from dataclasses import dataclass
-from math import isfinite
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
+from .. import limits
 from ..data import Table, is_frame
 from ..data.lazy import is_lazy, lazy_array
 from ..errors import Error
@@ -14,6 +14,7 @@ from ..solvers.arrays import Array, absolute_sum
 
 COPIED_ENTRIES = 1 << 18
 """Smaller arrays are copied, which costs next to nothing. Larger ones are viewed, and watched by a checksum."""
+Complex = complex | np.complexfloating
 SMALLEST_SCALE = 1e-150
 CHECKSUM_WEIGHTS = 1 + np.sqrt(np.arange(1021) + np.pi) % 1
 """All different, so that swaps show, and too few for BLAS to share among threads, which would round otherwise."""
@@ -23,7 +24,8 @@ CHECKSUM_WEIGHTS = 1 + np.sqrt(np.arange(1021) + np.pi) % 1
 class Data:
     value: Any
     """A NumPy float, a read-only ndarray, or a CSR or CSC array."""
-    is_finite: bool = True
+    is_moderate: bool = True
+    """Whether every entry is finite, and so is its square."""
     is_mask: bool = False
     checksum: bytes | None = None
     """Set if the value shares memory with the caller's array."""
@@ -42,6 +44,14 @@ class Data:
     def was_changed(self) -> bool:
         return self.checksum is not None and _checksum(stored_entries(self.value)).tobytes() != self.checksum
 
+    def __getstate__(self) -> dict[str, Any]:
+        """An unpickled array is no longer the caller's."""
+        return vars(self) | {"checksum": None}
+
+
+def is_moderate(entries: Any) -> bool:
+    return bool(np.abs(entries).max(initial=0.0) <= limits.MAGNITUDE)
+
 
 def stored_entries(value: Any) -> Any:
     return value.data if sp.issparse(value) else value
@@ -54,7 +64,7 @@ def pandas_index(value: Any) -> Any:
 def as_data(value: Any, name: str, labels: tuple[str, ...] | None = None, index: Any = None) -> Data:
     if isinstance(value, Data):
         return value
-    if type(value) in (int, float) and abs(value) < 1e308:
+    if type(value) in (int, float) and abs(value) <= limits.MAGNITUDE:
         return Data(np.float64(value))
     if is_lazy(value):
         value, columns = lazy_array(value, name)
@@ -64,7 +74,7 @@ def as_data(value: Any, name: str, labels: tuple[str, ...] | None = None, index:
         value = Table.from_frame(value, name)
     if isinstance(value, Table):
         value, labels = value.design()
-    given = _as_array(value, name)
+    given = real_array(value, name)
     if given.ndim > 2:
         raise Error(f"{name} has {given.ndim} dimensions; data is a number, a vector or a matrix")
     if 0 in given.shape:
@@ -74,21 +84,24 @@ def as_data(value: Any, name: str, labels: tuple[str, ...] | None = None, index:
     entries = stored_entries(array)
     checksum = _checksum(entries)
     magnitude = absolute_sum(checksum)
-    is_finite = isfinite(magnitude) or bool(np.isfinite(entries).all())
-    if not is_finite and (missing := first_position(array, np.isnan)) is not None:
+    moderate = magnitude <= limits.MAGNITUDE / 1e20 or is_moderate(entries)
+    if not moderate and (missing := first_position(array, np.isnan)) is not None:
         raise Error(f"{name} has a missing value (NaN){missing}")
     if given.ndim and magnitude < 2 * entries.size * SMALLEST_SCALE and 0 < np.abs(entries).max() < SMALLEST_SCALE:
         raise Error(f"every entry of {name} is below {SMALLEST_SCALE:g}, so its squares vanish: change its units")
-    return Data(array, is_finite, given.dtype == bool, None if copied else checksum.tobytes(), labels, index)
+    return Data(array, moderate, given.dtype == bool, None if copied else checksum.tobytes(), labels, index)
 
 
-def _as_array(value: Any, name: str) -> Any:
+def real_array(value: Any, name: str) -> Any:
+    kinds = set(map(type, value)) if isinstance(value, list | tuple) else ()
+    if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds) and any(rows := list(map(np.ma.is_masked, value))):
+        raise Error(f"{name} has a masked value at [{rows.index(True)}]")
     if isinstance(value, np.ma.MaskedArray) and (masked := first_position(np.ma.getmaskarray(value), np.asarray)):
         raise Error(f"{name} has a masked value{masked}")
     try:
         array = value if sp.issparse(value) and value.ndim == 2 else np.asarray(dense_if_sparse(value))
         if array.dtype == object and not any(isinstance(item, str | bytes) for item in array.flat):
-            array = array.astype(float)
+            array = array.astype(complex if any(isinstance(item, Complex) for item in array.flat) else float)
     except (TypeError, ValueError, OverflowError) as error:
         raise Error(f"{name} is not an array of numbers: {error}") from None
     if array.dtype.kind not in "biuf":

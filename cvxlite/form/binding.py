@@ -67,7 +67,8 @@ class Binding:
         cost = np.asarray(np.bincount(columns, weights, binder.size), dtype=float)
         terms, origins = finish(binder.drafts, binder.size)
         composite = Composite(binder.size, terms, cost, linear.offset)
-        return Form(composite, tuple(self.slots.values()), origins, goal, relations, self.evaluate)
+        slots, row_names = tuple(self.slots.values()), self.template.model.row_names
+        return Form(composite, slots, origins, goal, relations, self.evaluate, row_names=row_names)
 
     def point(self, values: Mapping[str, Any]) -> Point:
         return checked_point(self.slots.values(), values)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..errors import Error
+from ..expression.values import dense_if_sparse, real_array
 from ..solvers.arrays import Array, Indices
 from ..solvers.centring import Centring, centred
 from ..solvers.composite import Composite, Dual
@@ -65,10 +66,7 @@ def checked_point(slots: Iterable[Slot], values: Mapping[str, Any]) -> Point:
     for slot in slots:
         if slot.name not in values:
             raise Error(f"no value is given for {slot.name}")
-        try:
-            point[slot.name] = np.asarray(values[slot.name], dtype=float)
-        except (TypeError, ValueError):
-            raise Error(f"the value of {slot.name} is not an array of numbers") from None
+        point[slot.name] = np.asarray(real_array(dense_if_sparse(values[slot.name]), slot.name), dtype=float)
         if point[slot.name].shape != slot.shape:
             raise Error(f"{slot.name} has shape {slot.shape}, but its value has shape {point[slot.name].shape}")
     return point
@@ -143,6 +141,7 @@ class Form:
     """The objective (with the user's sign) and the largest violation, on the model as written."""
     centring: Centring | None = None
     """Set if the composite is in centred variables, which `point` and `vector` translate."""
+    row_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def centred(self) -> "Form | None":
         """The same model with its far columns centred, if it has any and an intercept."""

@@ -39,7 +39,7 @@ def objection(binding: Binding, saved: Saved) -> str | None:
             _check(binding, saved if "certificate" in saved else {"certificate": saved})
     except _Rejected as rejection:
         return str(rejection)
-    except (Error, KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
+    except (Error, KeyError, TypeError, ValueError, IndexError, AttributeError, ArithmeticError) as error:
         return f"the result is malformed, or belongs to another model ({type(error).__name__}: {error})"
     return None
 

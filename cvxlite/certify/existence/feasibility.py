@@ -219,7 +219,7 @@ def _infeasible(form: Form, domain: System, chain: list[Dual]) -> Existence:
         for term in sources
         if not conflict or form.origins[term].role in ("objective", "domain")
     )
-    culprits = [_with_rows(label, multipliers.get(label)) for label in conflict] + list(domains)
+    culprits = [_with_rows(form, label, multipliers.get(label)) for label in conflict] + list(domains)
     witness = {"conflict": conflict or list(domains), "multipliers": multipliers}
     steps = ["Weight each of these constraints by its multiplier and add them up: the variables cancel."]
     if len(chain) > 1:
@@ -237,8 +237,11 @@ def _infeasible(form: Form, domain: System, chain: list[Dual]) -> Existence:
     return Existence(verdict, "infeasible")
 
 
-def _with_rows(label: str, multipliers: Array | None) -> str:
-    if multipliers is None or multipliers.ndim != 1 or multipliers.all():
+def _with_rows(form: Form, label: str, multipliers: Array | None) -> str:
+    names = form.row_names.get(label)
+    if multipliers is None or multipliers.ndim != 1 or (multipliers.all() and not names):
         return label
     rows = np.flatnonzero(multipliers).tolist()
+    if names:
+        return f"{label} ({listed([names[row] for row in rows])})"
     return f"{label} (row{'s' if len(rows) > 1 else ''} {listed(rows)})"
