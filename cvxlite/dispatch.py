@@ -7,7 +7,7 @@ from math import inf
 from .backends import Offer, Refusal, built_in, named
 from .errors import Error, did_you_mean
 from .form.form import Form
-from .solvers.accuracy import Accuracy, measure
+from .solvers.accuracy import Accuracy, measure, measure_solution
 from .solvers.centring import centred
 from .solvers.composite import Composite, Outcome, Solution
 from .solvers.control import Control
@@ -16,6 +16,7 @@ from .solvers.plateau import across_plateau
 from .solvers.taming import tamed
 
 GENERAL_BACKEND = "barrier"
+COMMON_OPTIONS = ("backend", "tol", "time_limit", "verbose", "polish")
 NEARLY_RIGHT = 1e-4
 """A plugin's point is polished only from this error down. Polish could turn a wrong one into a solution of ours."""
 
@@ -120,7 +121,8 @@ def check_options(backend: str | None, options: Mapping[str, object]) -> None:
         owners = [name for name, candidate in built_in().items() if option in candidate.options]
         if owners:
             raise Error(f"{option}= is an option of backend {' or '.join(owners)}: name the backend too")
-        raise Error(f"{option}= is not an option.{did_you_mean(option, {'backend', 'tol', 'time_limit', *known})}")
+        names = [*COMMON_OPTIONS, *sorted(known)]
+        raise Error(f"{option}= is not an option; there are {', '.join(names)}.{did_you_mean(option, names)}")
 
 
 def _attempt(
@@ -140,7 +142,7 @@ def _attempt(
         raise Error(f"the model is too large for backend {backend}: {error}") from None
     if solution.outcome in (Outcome.INFEASIBLE, Outcome.RAY):
         return Attempt(solution, None, False, backend, offer.reason, answers)
-    accuracy = measure(problem, solution.x, solution.z, control.tol)
+    accuracy = measure_solution(problem, solution, control.tol)
     exact = solution.details.get("exact") and accuracy.error <= control.tol
     polish = polish and (backend in built_in() or accuracy.error <= NEARLY_RIGHT)
     if polish and not exact and form.goal != "find" and not control.expired:

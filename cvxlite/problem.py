@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from math import inf
@@ -14,7 +14,7 @@ from .certificate import Certificate
 from .certify.convexity import settle_convexity
 from .dispatch import check_options, fall_back, solve_form
 from .errors import Error, NotConvexError, did_you_mean, within_memory
-from .expression import Parameter
+from .expression import Expr, Parameter
 from .expression.evaluation import Evaluator
 from .expression.values import Data
 from .form.binding import Binding
@@ -50,6 +50,8 @@ class Problem:
 
     @within_memory()
     def __init__(self, source: Source, values: dict[str, Any], binding: Binding | None = None) -> None:
+        if not callable(source):
+            raise Error("a problem is made by cl.minimize(objective, constraints), cl.maximize, cl.find or cl.parse")
         self.source, self.values = source, values
         if binding is None:
             evaluator = Evaluator()
@@ -105,10 +107,12 @@ class Problem:
         """Solve and certify. Further keywords are the named backend's own, such as `method`."""
         self._check_options(backend, options)
         control = make_control(tol, time_limit, verbose, options)
-        if self._was_solved:
-            self.check_unchanged()
+        # A design matrix is first read by the solve itself, so an edit before that cannot mix two versions of it.
+        self.check_unchanged(but=() if self._was_solved else self.binding.template.designs)
         with self._threads():
             result = self.attempt(control, backend, polish)
+            if result.status != "optimal":
+                self.check_unchanged()
             result.certificate  # noqa: B018  Computed now, while the caller's data is known to be as it was.
             result.keep_lets()
         return result
@@ -196,6 +200,8 @@ class Problem:
             return cross_validate(self, name, make_grid, folds, seed, control, backend)
 
     def _check_options(self, backend: str | None, options: Mapping[str, Any]) -> None:
+        for name in options.keys() & self.parameters.keys() if options and backend is None else ():
+            raise Error(f"{name} is data of the model: write problem.with_values({name}=...).solve()")
         check_options(backend, options)
 
     def _threads(self) -> AbstractContextManager[None]:
@@ -206,10 +212,10 @@ class Problem:
         """The objective at a point given by variable name, and the largest violation of a constraint or domain."""
         return self.binding.evaluate(values)
 
-    def check_unchanged(self) -> None:
+    def check_unchanged(self, but: Container[Expr] = ()) -> None:
         """Large arrays are not copied, so the caller could have changed one under us."""
         for leaf in self.binding.template.leaves:
-            if self.binding.evaluator.data(leaf).was_changed:
+            if leaf not in but and self.binding.evaluator.data(leaf).was_changed:
                 raise Error(
                     f"{leaf} was changed in place after the model was built: build it again, or use with_values"
                 )
@@ -224,6 +230,9 @@ class Problem:
         from .report.html import framed, model_html
 
         return framed(model_html(self))
+
+    def __repr__(self) -> str:
+        return f"<Problem: {self}>".replace("\n", " ")
 
     def __str__(self) -> str:
         model = self.model

@@ -8,11 +8,12 @@ the typical sizes of `typical.py`. Floors and passes over |A| are paid for only 
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf, isfinite, isnan
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from .arrays import EPS, Array, absolute_sum, spread
-from .composite import Composite, Dual, Term
+from .composite import Composite, Dual, Solution, Term
 from .typical import Sizes, Typical, typical_of
 
 ROUNDING = 200 * EPS
@@ -60,6 +61,21 @@ class Judge:
                 return Accuracy(np.nan, inf, inf, inf, z)
             return _Measurement(self, x, z).accuracy()
 
+    def remember(self, solution: Solution, accuracy: Accuracy) -> Solution:
+        """Keep this judge's measure of a method's final point, which spares `measure_solution` the same work."""
+        if accuracy.error <= self.tol:
+            _PASSED[solution] = (self, accuracy)
+        return solution
+
+
+_PASSED: WeakKeyDictionary[Solution, tuple[Judge, Accuracy]] = WeakKeyDictionary()
+
+
+def measure_solution(problem: Composite, solution: Solution, tol: float) -> Accuracy:
+    if (passed := _PASSED.pop(solution, None)) and passed[0].problem is problem and passed[0].tol <= tol:
+        return passed[1]
+    return measure(problem, solution.x, solution.z, tol)
+
 
 def measure(problem: Composite, x: Array, z: Dual, tol: float) -> Accuracy:
     """The errors of (x, z). One below `tol` may be overstated, but never beyond `tol`."""
@@ -103,7 +119,7 @@ class _Measurement:
 
     def row_magnitudes(self, term: Term) -> Array:
         if term not in self._row_magnitudes:
-            self._row_magnitudes[term] = term.map.abs_matvec(np.abs(self.x)) + np.abs(term.offset)
+            self._row_magnitudes[term] = term.argument_size(self.x)
         return self._row_magnitudes[term]
 
     def primal(self) -> float:

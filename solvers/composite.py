@@ -28,6 +28,10 @@ class Term:
         product = self.map.matvec(x)
         return product + self.offset if isinstance(self.offset, np.ndarray) or self.offset else product
 
+    def argument_size(self, x: Array) -> Array:
+        """|A||x| + |b|, against which the argument's rounding error is measured."""
+        return self.map.abs_matvec(np.abs(x)) + np.abs(self.offset)
+
 
 @dataclass(frozen=True, eq=False)
 class Composite:

@@ -30,9 +30,7 @@ def without_dust(problem: Composite, x: Array, objective: float) -> Array | None
         change = np.abs(term.map.matvec(dust))
         if (pull := term.function.dual_noise(term.argument(x), change)) is not None:
             forces += term.map.abs_rmatvec(pull)
-        elif not _is_on_variables(term) and np.any(
-            change > DUST * (term.map.abs_matvec(np.abs(x)) + np.abs(term.offset))
-        ):
+        elif not _is_on_variables(term) and np.any(change > DUST * term.argument_size(x)):
             return None
     return x - dust if np.all(forces[columns] <= DUST * slopes) else None
 

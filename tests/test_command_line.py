@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from cvxlite import __version__ as version
 from cvxlite.cli import main
 
 NILE = Path(__file__).parents[1] / "examples" / "nile.cvx"
@@ -102,3 +103,7 @@ def test_control_characters_in_names_do_not_reach_the_terminal(run):
     status, printed = run("solve", "model.cvx", "--data", "t.csv", model="minimize squared(t*x, [1, 2])")
     assert status == 0
     assert "x[a\\x1b[31m]" in printed
+
+
+def test_version(run):
+    assert run("--version") == (0, f"cvxlite {version}\n")

@@ -254,3 +254,25 @@ def test_any_edit_of_a_large_array_is_noticed(edit):
     edit(X)
     with pytest.raises(cl.Error, match="X was changed in place"):
         problem.solve()
+
+
+def test_an_edit_before_the_first_solve_never_mixes_two_versions_of_the_data():
+    X = np.random.default_rng(0).normal(size=(30_000, 10))
+    y = X.sum(axis=1)
+    design, derived = (cl.parse(f"minimize squared({A}*b, y)", X=X, y=y) for A in ("X", "center(X)"))
+    X *= 2
+    assert design.solve()["b"] == pytest.approx(np.full(10, 0.5))
+    with pytest.raises(cl.Error, match="X was changed in place"):
+        derived.solve()
+
+
+def test_the_habits_of_other_packages_get_directions():
+    w = cl.Variable(2, "w")
+    problem = cl.minimize(cl.sum_squares(w - 1) + cl.Parameter(1.0, "lam") * cl.norm1(w))
+    assert problem.evaluate({w: [1, 1]}) == (2, 0)
+    with pytest.raises(cl.Error, match=r"with_values\(lam="):
+        problem.solve(lam=3)
+    with pytest.raises(cl.Error, match="there are backend, tol"):
+        problem.solve(solver="SCS")
+    with pytest.raises(cl.Error, match=r"cl\.minimize\(objective, constraints\)"):
+        cl.Problem(problem, [w >= 0])

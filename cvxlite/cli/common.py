@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from .. import __version__
 from ..build import load, read
 from ..certificate import Certificate
 from ..data import load as load_data
@@ -23,6 +24,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"cvxlite {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A .cvx model, or an MPS, QPS, SDPA or CBF file.")]
 DataFiles = Annotated[

@@ -62,7 +62,7 @@ class Slot:
 def checked_point(slots: Iterable[Slot], values: Mapping[str, Any]) -> Point:
     if not isinstance(values, Mapping):
         raise Error("a point is a dictionary of values by variable name")
-    point = {}
+    point, values = {}, {getattr(key, "name", key): value for key, value in values.items()}
     for slot in slots:
         if slot.name not in values:
             raise Error(f"no value is given for {slot.name}")

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..atoms.data import Checked, Learnt
+from ..atoms.checks import Checked
+from ..atoms.data import Learnt
 from ..atoms.matrices import QuadForm
 from ..errors import Error
 from ..expression import Constant, Expr, Variable

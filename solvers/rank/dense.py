@@ -18,7 +18,12 @@ def clearly_independent(matrix: Matrix, margin: float = 0.0) -> bool:
     if isinstance(matrix, np.ndarray) and cols >= MANY_COLUMNS and not clearly_independent(matrix[:, : cols // 4]):
         return False
     with np.errstate(all="ignore"):
-        gram = dense(matrix.T @ matrix)
+        return clearly_definite(dense(matrix.T @ matrix), rows, margin)
+
+
+def clearly_definite(gram: Array, rows: int, margin: float = 0.0) -> bool:
+    """The same test from the Gram matrix of so many rows, which it overwrites."""
+    cols = len(gram)
     squares = gram.diagonal().copy()
     if not (squares.min() > 1e-280 and squares.max() < 1e280):
         return False

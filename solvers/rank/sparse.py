@@ -93,8 +93,9 @@ def _core_kernel(matrix: Matrix, most: int, work: float) -> Kernel | None:
 
         if independent_by_lanczos(matrix, int(min(budget / matrix.nnz, 1000))):
             return Kernel(np.zeros((cols, 0)))
-    if (twins := _twins(matrix)) is not None:
-        return _without_twins(matrix, *twins, most, work)
+    if budget > matrix.nnz and (twins := _twins(matrix)) is not None:
+        # Each round may uncover only a few more, so the rounds share the work limit.
+        return _without_twins(matrix, *twins, most, work - 10 * SPARSE_STEP * matrix.nnz)
     scaled, units = equilibrated(matrix)
     # A brief LU settles banded and nearly triangular matrices; LSQR those that are like random ones.
     found = (

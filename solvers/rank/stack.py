@@ -5,12 +5,13 @@ from math import comb
 import numpy as np
 import scipy.sparse as sp
 
-from ..arrays import Indices, Mask, Matrix, dense, pick, scale_rows
+from ..arrays import Indices, Mask, Matrix, dense, has_zero, pick, scale_rows
 from ..blocks import Stored
+from ..gram import known_gram
 from ..maps import LinearMap, Piece
 from ..products import SMALL, product, still_rows
 from .base import WORK, Kernel, Stack, coordinates
-from .dense import clearly_independent, dense_kernel
+from .dense import clearly_definite, clearly_independent, dense_kernel
 from .sparse import sparse_kernel
 
 SAMPLING_ROUNDS = 4
@@ -89,12 +90,27 @@ def _on_columns(stack: Stack, free: Indices, most: int, work: float) -> Kernel |
     dense_height = sum(_height(part, rows) for part, rows in stack if part.is_dense)
     if count * width <= SMALL:
         return dense_kernel(stacked(stack, free, as_dense=True), most, np.inf)
+    if any(rows is None and _is_settled_by_gram(part, free) for part, rows in stack):
+        return Kernel(np.zeros((width, 0)))
     if dense_height >= width or (count >= 8 * width and width**2 <= entries):
         return _by_sampling(stack, free, most, work)
     if 3 * dense_height > count:
         fits = 4.0 * count * width * min(count, width) <= work
         return dense_kernel(stacked(stack, free, as_dense=True), most, work) if fits else None
     return sparse_kernel(stacked(stack, free, as_dense=False), most, work)
+
+
+def _is_settled_by_gram(part: LinearMap, free: Indices) -> bool:
+    """Whether a Gram matrix that the solver has formed shows full rank."""
+    if not part.pieces:
+        return False
+    piece = part.pieces[0]
+    if not piece.start <= free[0] <= free[-1] < piece.span.stop or has_zero(piece.scale) or part.rows < len(free):
+        return False
+    gram, columns = known_gram(piece.block), free - piece.start
+    if gram is None:
+        return False
+    return clearly_definite(gram.copy() if len(free) == len(gram) else gram[np.ix_(columns, columns)], part.rows)
 
 
 def _difference_order(part: LinearMap) -> int:

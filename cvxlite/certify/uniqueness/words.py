@@ -8,7 +8,8 @@ import numpy as np
 from ...certificate import Verdict
 from ...form.form import Form
 from ...solvers.arrays import Indices
-from ...solvers.functions import Piecewise
+from ...solvers.composite import Term
+from ...solvers.functions import LogSumExp, Piecewise
 from ...solvers.gauge import strict_part
 
 if TYPE_CHECKING:
@@ -43,9 +44,14 @@ def _texts(form: Form, terms: Iterable[int]) -> str:
     return _listed([origin.text for origin in written[:MOST_NAMES]], len(written))
 
 
+def _has_strict_rows(term: Term) -> bool:
+    """Those of log-sum-exp always exist, and are dear to build."""
+    return isinstance(term.function, LogSumExp) or strict_part(term) is not None
+
+
 def _strict_steps(form: Form, whom: str) -> tuple[str, ...]:
     terms = enumerate(form.composite.terms)
-    strict = {index: term for index, term in terms if strict_part(term)}
+    strict = {index: term for index, term in terms if _has_strict_rows(term)}
     curved = [index for index, term in strict.items() if not term.function.is_constraint]
     equalities = [index for index, term in strict.items() if term.function.is_constraint]
     steps = []
@@ -63,7 +69,7 @@ def _full_rank_step(form: Form) -> str:
 
 
 def unique_by_structure(form: Form) -> Verdict:
-    terms = [term for term in form.composite.terms if strict_part(term)]
+    terms = [term for term in form.composite.terms if _has_strict_rows(term)]
     kinds = sorted({"equalities" if term.function.is_constraint else "strictly convex terms" for term in terms})
     reason = f"The {' and the '.join(kinds)} determine {_variables(form)}, so no two solutions differ."
     return Verdict(
