@@ -17,6 +17,7 @@ from .functions import Exp, GroupNorm, LogSumExp, NuclearNorm, Piecewise, Quadra
 
 SAMPLED_ENTRIES = 50_000
 LEAST_SAMPLED_ROWS = 32
+SLACKEST = 1e3
 REACH = 100.0
 """A point beyond this multiple of the data may be diverging, and raises the floors no further."""
 
@@ -88,7 +89,10 @@ class Typical:
 
         distances = np.abs(offsets / units)[offsets != 0]
         self.least_offset = _least(distances)
-        usual = max(1.0, np.abs(anchors / units).max(), np.median(distances)) if len(distances) else np.inf
+        anchored = float(np.abs(anchors / units).max(initial=0.0))
+        # Half of the offsets may be bounds such as 1e30, which say nothing of the solution's size.
+        slack = min(np.median(distances), SLACKEST * anchored or np.inf) if len(distances) else np.inf
+        usual = max(1.0, anchored, slack)
         self.greatest_level = REACH * float(usual)
         self.slopes, self.curvatures = np.abs(slopes) * units, curvatures * units**2
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Array, Indices
+from ..arrays import EPS, Array, Indices
 from ..composite import Outcome
 from .cones import ExponentialCones
-from .embedding import Iterate
+from .embedding import Iterate, Stepper
 from .products import largest
 from .standard import Conic, Point
 
@@ -16,6 +16,9 @@ LEAST_MARGIN = 1e-10
 """A certificate whose inequality holds by a smaller share of its size could be rounding error."""
 WEAK_MARGIN = 1e-3
 """Below this share, the equations must hold so much the better."""
+MOST_PROJECTIONS = 6
+GAIN = 1e-5
+ROUNDED = 1e-14
 
 
 def certificates(point: Iterate) -> Iterator[tuple[Outcome, float, Point]]:
@@ -35,6 +38,26 @@ def certificates(point: Iterate) -> Iterator[tuple[Outcome, float, Point]]:
         ):
             error = max(largest(residual), largest(point.curvature) / x_size) * max(1.0, WEAK_MARGIN / margin)
             yield Outcome.RAY, error, Point(x, s, 0 * point.z, 0.0)
+
+
+def projected_farkas(stepper: Stepper, point: Iterate) -> Point | None:
+    """The iterate's z after Newton steps toward A'z = 0, if that holds to rounding. All rows are linear."""
+    problem, z, error = point.problem, point.z / point.z_size, np.inf
+    x, zeros, signed = np.zeros(len(point.x)), np.zeros(len(z)), slice(problem.equalities, None)
+    for _ in range(MOST_PROJECTIONS):
+        residual = problem.products(x, zeros, z, x, zeros)[0]
+        before, error, margin = error, largest(residual), -float(problem.b @ z)
+        if not margin > LEAST_MARGIN:
+            break
+        if error * max(1.0, WEAK_MARGIN / margin) <= ROUNDED * largest(z):
+            return Point(x, zeros, z, 0.0)
+        if error > before / 10:
+            break
+        # Only the equation of z needs refining.
+        tolerances = max(GAIN * error, ROUNDED / 10), 1 / EPS**2
+        z = z + stepper.newton.solve(-residual, zeros, zeros, zeros[:0], tolerances).step.z
+        z[signed] = np.maximum(z[signed], 0)
+    return None
 
 
 def _exponential_rows(problem: Conic) -> Iterator[Indices]:

@@ -20,6 +20,7 @@ from .far_rows import FAR, WithoutFarRows
 from .kkt import Kkt
 from .lowering import Lowering
 from .presolve import Presolve
+from .propagation import propagated_conflict
 from .recovery import Factoriser
 from .standard import Conic, Point
 from .stopping import Monitor
@@ -59,6 +60,8 @@ def solve(composite: Composite, control: Control) -> Solution:
 
 def _solve(rewrites: _Rewrites, judge: Judge, control: Control) -> Solution:
     problem, is_dual = rewrites.problem, rewrites.dualisation.is_dual
+    if not is_dual and (farkas := propagated_conflict(problem)):
+        return Solution(Outcome.INFEASIBLE, *rewrites.restore(farkas), details={"variant": "propagation of bounds"})
     monitor = Monitor(lambda point: judge.measure(*rewrites.restore(point)), rewrites.equilibration.objective, control)
     interior = _follow_path(problem, monitor, is_dual)
     outcome, best = monitor.verdict()

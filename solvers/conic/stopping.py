@@ -9,7 +9,7 @@ from ..arrays import EPS
 from ..composite import Outcome
 from ..control import Control
 from . import finishing
-from .certificates import certificates
+from .certificates import certificates, projected_farkas
 from .embedding import Iterate, Stepper
 from .face import FaceSearch
 from .products import largest
@@ -23,6 +23,7 @@ SHARP_CERTIFICATE = 1e-12
 USABLE_CERTIFICATE = 1e-9
 """Enough if the iteration can do no better."""
 SUGGESTIVE_CERTIFICATE = 1e-5
+PROMISING_CERTIFICATE = 1e-4
 OUT_OF_REACH = 1e3
 """A Farkas vector with error e rules out points up to about 1 / e. It is trusted if that is so far beyond x."""
 PATIENCE = 8
@@ -79,6 +80,9 @@ class Monitor:
         for outcome, error, proof in certificates(point):
             self._note(outcome, error, proof)
             self._progress(**{outcome.name: error})
+            is_promising = outcome is Outcome.INFEASIBLE and error <= PROMISING_CERTIFICATE and not problem.curved
+            if is_promising and stepper and (exact := projected_farkas(stepper, point)):
+                self._note(outcome, 0.0, exact)
         return (
             self.extra_iterations > EXTRA_ITERATIONS
             or min(self._error(Outcome.INFEASIBLE), self._error(Outcome.RAY)) <= SHARP_CERTIFICATE

@@ -11,6 +11,7 @@ from ..arrays import Array, Indices
 from . import numeric, symbolic
 from .memory import require_memory
 from .ordering import minimum_degree
+from .thin import factor_thin, list_updates, thin_first
 
 COSTLY = 1000
 """The flops per entry of the matrix beyond which a second order is worth a try."""
@@ -29,6 +30,10 @@ class Analysis:
     rows: Any
     owner: Any
     places: Indices
+    diagonal: Indices
+    thin: int
+    targets: Any
+    """The places of the updates that the thin columns make."""
     tallest: int
     stages: tuple[int, ...]
     flops: float
@@ -50,17 +55,20 @@ class Analysis:
         long factorisation passes the deadline, which is on the clock of `time.monotonic`.
         """
         size = len(self.order)
-        panels = np.bincount(self.places, values, self.entries).astype(float, copy=False)
-        pivots = np.empty(size)
+        if len(values) != len(self.places):
+            raise ValueError(f"{len(values)} values for {len(self.places)} coordinates")
+        panels, pivots = np.zeros(self.entries), np.empty(size)
+        numeric.add_entries(self.places, np.ascontiguousarray(values, dtype=float), panels)
+        expected = np.ones(size) if signs is None else signs[self.order].astype(float, copy=False)
+        numbers = expected, panels, pivots, np.abs(panels[self.diagonal])
+        replaced = factor_thin(self.row_starts[: self.thin + 1], self.rows, self.targets, *numbers, float(shift))
         arguments = (
-            *(self.firsts, self.row_starts, self.panel_starts, self.rows, self.owner),
-            *(np.ones(size) if signs is None else signs[self.order].astype(float, copy=False), panels, pivots),
-            *(np.zeros(size), np.full((3, len(self.firsts)), -1), np.empty(size, np.uint32)),
+            *(self.firsts, self.row_starts, self.panel_starts, self.rows, self.owner, *numbers),
+            *(np.full((3, len(self.firsts)), -1), np.empty(size, np.uint32)),
             *(np.empty((4, numeric.BATCH * self.tallest)), np.empty(8, np.int32), float(shift)),
         )
-        replaced = 0
         for begin, end in pairwise(self.stages):
-            if begin and time.monotonic() > deadline:
+            if begin > self.thin and time.monotonic() > deadline:
                 raise TimeoutError("the deadline passed during a factorisation")
             replaced += numeric.factor_supernodes(begin, end, *arguments)
         return Factor(self, panels, pivots, replaced)
@@ -79,8 +87,8 @@ class Factor:
         shape, size = self.analysis, len(self.pivots)
         solution = np.empty(size)
         numeric.substitute(
-            *(shape.firsts, shape.row_starts, shape.panel_starts, shape.rows, shape.order, self.panels, self.pivots),
-            *(np.ascontiguousarray(right_side, dtype=float), np.empty(size), solution),
+            *(shape.thin, shape.firsts, shape.row_starts, shape.panel_starts, shape.rows, shape.order),
+            *(self.panels, self.pivots, np.ascontiguousarray(right_side, dtype=float), np.empty(size), solution),
         )
         return solution
 
@@ -96,11 +104,13 @@ def analyse(size: int, rows: Indices, columns: Indices, levels: Indices | None =
     neighbours, source = np.empty((2, starts[-1]), np.uint32)
     symbolic.both_ways(rows, columns, starts[:-1].copy(), neighbours, source)
 
-    order, parent, counts = _cheap_order(starts, neighbours, np.zeros(size, np.intp) if levels is None else levels)
+    tree = _cheap_order(starts, neighbours, np.zeros(size, np.intp) if levels is None else levels)
+    columns_in_turn, thin = thin_first(*tree[1:])
+    order, parent, counts = _reordered(*tree, columns_in_turn)
     rank = _inverse(order)
 
     firsts = np.empty(size + 1, np.intp)
-    firsts = firsts[: symbolic.supernodes(parent, counts, firsts) + 1]
+    firsts = firsts[: symbolic.supernodes(parent, counts, thin, firsts) + 1]
     widths, lasts = np.diff(firsts), firsts[1:] - 1
     heights = counts[lasts] + widths - 1
     row_starts, panel_starts = _offsets(heights), _offsets(heights * widths)
@@ -108,18 +118,26 @@ def analyse(size: int, rows: Indices, columns: Indices, levels: Indices | None =
     require_memory(16.0 * panel_starts[-1] + 4.0 * row_starts[-1], "the sparse factorisation")
 
     owner = np.repeat(np.arange(len(widths), dtype=np.uint32), widths)
-    panel_rows, slots = np.empty(row_starts[-1], np.uint32), np.full(len(neighbours), -1)
+    panel_rows, places = np.empty(row_starts[-1], np.uint32), np.empty(len(rows), np.intp)
     above, ends, seen = owner[parent[lasts]].astype(np.intp), row_starts[:-1].copy(), np.full(len(widths), -1)
-    symbolic.supernode_rows(starts, neighbours, order, rank, owner, above, ends, seen, panel_rows, slots)
     column_starts = (panel_starts[:-1] - row_starts[:-1])[owner] + (np.arange(size) - firsts[owner]) * heights[owner]
-    lower, places = np.flatnonzero(slots >= 0), np.empty(len(rows), np.intp)
-    places[source[lower]] = column_starts[rank][neighbours[lower]] + slots[lower]
+    diagonal = column_starts + row_starts[owner] + np.arange(size) - firsts[owner]
+    symbolic.supernode_rows(
+        starts, neighbours, source, order, rank, owner, above, column_starts, ends, seen, panel_rows, places
+    )
+    layout, ends = (
+        (firsts, row_starts, panel_starts, panel_rows, owner),
+        _offsets(counts[:thin] * (counts[:thin] - 1) // 2),
+    )
+    targets = np.empty(ends[-1], np.uint32 if panel_starts[-1] < 2**32 else np.uint64)
+    list_updates(*layout, ends[:-1], np.full((4, size), -1), targets)
 
     work = np.cumsum(widths * (heights - widths / 2) ** 2)
     flops = float(work[-1]) if size else 0.0
-    stages = (0, *np.searchsorted(work, np.arange(FLOPS_PER_CALL, flops, FLOPS_PER_CALL)).tolist(), len(widths))
+    breaks = np.searchsorted(work, np.arange(FLOPS_PER_CALL, flops, FLOPS_PER_CALL)).clip(thin)
+    stages = (thin, *breaks.tolist(), len(widths))
     tallest = int(heights.max(initial=0))
-    return Analysis(order, firsts, row_starts, panel_starts, panel_rows, owner, places, tallest, stages, flops)
+    return Analysis(order, *layout, places, diagonal, thin, targets, tallest, stages, flops)
 
 
 def _cheap_order(starts: Indices, neighbours: Any, levels: Indices) -> tuple[Indices, Indices, Indices]:
@@ -137,8 +155,12 @@ def _postordered(starts: Indices, neighbours: Any, order: Indices) -> tuple[Indi
     parent, counts, place, first_scratch, second_scratch = np.empty((5, len(order)), np.intp)
     symbolic.elimination_tree(starts, neighbours, order, _inverse(order), parent, counts, first_scratch)
     symbolic.postorder(parent, counts, place, first_scratch, second_scratch)
-    old = _inverse(place)
-    return order[old], np.where(parent < 0, -1, place[parent])[old], counts[old]
+    return _reordered(order, parent, counts, _inverse(place))
+
+
+def _reordered(order: Indices, parent: Indices, counts: Indices, old: Indices) -> tuple[Indices, Indices, Indices]:
+    """`old` lists the columns in their new order."""
+    return order[old], np.append(_inverse(old), -1)[parent[old]], counts[old]
 
 
 def _offsets(counts: Indices) -> Indices:

@@ -24,8 +24,8 @@ REPLACEMENT = 1e-10
 at: Any = np.uint64
 
 
-@kernel()
-def _safe_pivot(pivot: float, sign: float, terms: float, shift: float) -> tuple[float, bool]:
+@kernel(lean=True)
+def safe_pivot(pivot: float, sign: float, terms: float, shift: float) -> tuple[float, bool]:
     """The pivot to use, and whether it is a replacement."""
     pivot += sign * shift * terms
     if pivot * sign > LOST * terms:
@@ -33,7 +33,13 @@ def _safe_pivot(pivot: float, sign: float, terms: float, shift: float) -> tuple[
     return sign * (max(abs(pivot), REPLACEMENT * terms) if terms > 0 else 1.0), True
 
 
-@kernel(fastmath={"contract"})
+@kernel(lean=True)
+def add_entries(places: Indices, entries: Array, values: Array) -> None:
+    for i in range(len(places)):
+        values[at(places[i])] += entries[i]
+
+
+@kernel(lean=True, fastmath={"contract"})
 def _factor_panel(
     values: Array,
     panel: int,
@@ -57,7 +63,7 @@ def _factor_panel(
             terms += abs(multiple * values[at(earlier + k)])
             for i in range(k, reach):
                 values[at(column + i)] -= multiple * values[at(earlier + i)]
-        pivot, lost = _safe_pivot(values[at(column + k)], signs[at(first + k)], terms, shift)
+        pivot, lost = safe_pivot(values[at(column + k)], signs[at(first + k)], terms, shift)
         replaced += lost
         pivots[at(first + k)] = pivot
         inverse = 1 / pivot
@@ -72,7 +78,7 @@ def _factor_panel(
     return replaced
 
 
-@kernel(fastmath={"contract"})
+@kernel(lean=True, fastmath={"contract"})
 def factor_supernodes(
     begin: int,
     end: int,
@@ -104,8 +110,6 @@ def factor_supernodes(
         top, height, panel = row_starts[node], row_starts[node + 1] - row_starts[node], panel_starts[node]
         for i in range(height if heads[node] >= 0 else 0):
             local[rows[at(top + i)]] = i
-        for k in range(width):
-            mass[at(first + k)] += abs(values[at(panel + k * height + k)])
         batched, child = 0, heads[node]
         while child >= 0:
             following, cursor, stop = successors[child], cursors[child], row_starts[child + 1]
@@ -153,8 +157,8 @@ def factor_supernodes(
                 subtract_product(cells, height, width, batched, left, height, right, address(values, panel), True)
                 batched = 0
         if width == 1:
-            # Most supernodes are single columns, for which a call with arrays costs more than the work.
-            pivots[first], lost = _safe_pivot(values[at(panel)], signs[first], mass[first], shift)
+            # For a single column, a call with arrays costs more than the work.
+            pivots[first], lost = safe_pivot(values[at(panel)], signs[first], mass[first], shift)
             replaced, inverse = replaced + lost, 1 / pivots[first]
             for i in range(1, height):
                 values[at(panel + i)] *= inverse
@@ -170,8 +174,9 @@ def factor_supernodes(
     return replaced
 
 
-@kernel(fastmath={"contract", "reassoc"})
+@kernel(lean=True, fastmath={"contract", "reassoc"})
 def substitute(
+    thin: int,
     firsts: Indices,
     row_starts: Indices,
     panel_starts: Indices,
@@ -186,7 +191,12 @@ def substitute(
     """Solve L D L' solution = right_side, permuted. `x` is scratch; `solution` is too, until the end."""
     for i in range(len(order)):
         x[i] = right_side[at(order[i])]
-    for node in range(len(firsts) - 1):
+    for column in range(thin):
+        known, entry = x[column], row_starts[column] + 1
+        while entry < row_starts[column + 1]:
+            x[rows[at(entry)]] -= known * values[at(entry)]
+            entry += 1
+    for node in range(thin, len(firsts) - 1):
         first, width = firsts[node], firsts[node + 1] - firsts[node]
         top, height, panel = row_starts[node], row_starts[node + 1] - row_starts[node], panel_starts[node]
         if width < 4:
@@ -205,7 +215,7 @@ def substitute(
             x[rows[at(top + i)]] = solution[i]
     for i in range(len(order)):
         x[i] /= pivots[i]
-    for node in range(len(firsts) - 2, -1, -1):
+    for node in range(len(firsts) - 2, thin - 1, -1):
         first, width = firsts[at(node)], firsts[at(node + 1)] - firsts[at(node)]
         top, height = row_starts[at(node)], row_starts[at(node + 1)] - row_starts[at(node)]
         panel = panel_starts[at(node)]
@@ -226,5 +236,11 @@ def substitute(
                 total += solution[at(i)] * values[at(panel + k * height + i)]
             solution[at(k)] -= total
             x[at(first + k)] = solution[at(k)]
+    for column in range(thin - 1, -1, -1):
+        total, entry = x[at(column)], row_starts[at(column + 1)] - 1
+        while entry > row_starts[at(column)]:
+            total -= x[rows[at(entry)]] * values[at(entry)]
+            entry -= 1
+        x[at(column)] = total
     for i in range(len(order)):
         solution[at(order[i])] = x[i]

@@ -14,6 +14,7 @@ import numpy as np
 
 from ..arrays import Indices, Mask
 from ..compiled import kernel
+from .numeric import at
 
 WAIT_FACTOR, WAIT_MARGIN = 3, 30
 """A row that is not ready counts as having this multiple of its degree, plus the margin."""
@@ -27,7 +28,9 @@ def minimum_degree(starts: Indices, neighbours: Any, levels: Indices) -> Indices
     steps, leaders = np.full(size, size), np.arange(size)
     room = int(np.diff(starts)[~crowded].sum()) + 2 * size
     state = np.where(crowded, GONE, REMAINING)
-    pools, tables = np.empty((2, room + room // 2), np.int32), np.zeros((10, size + 1), np.int64)
+    pools, tables = np.empty((2, room + room // 2), np.uint32), np.zeros((10, size + 1), np.int64)
+    _start(starts, neighbours, levels, state, pools[0], tables)
+    steps[state == ELEMENT] = -1
     _eliminate(starts, neighbours, levels, state, pools, tables, np.full((6, size + 1), -1), leaders, steps)
     return np.lexsort((levels, steps))
 
@@ -39,7 +42,7 @@ def _crowded(degrees: Indices) -> Mask:
     return long if long.sum() <= 3 * root else degrees > min(10 * root, half) + 16
 
 
-@kernel()
+@kernel(lean=True)
 def _leader(leaders: Indices, row: Any) -> int:
     while leaders[row] != row:
         leaders[row] = leaders[leaders[row]]
@@ -69,7 +72,45 @@ def _dequeue(queue: Indices, scores: Indices, row: int) -> None:
         queue[0, scores[row]] = after
 
 
-@kernel()
+@kernel(lean=True)
+def _start(starts: Indices, neighbours: Any, levels: Indices, state: Indices, pool: Any, tables: Indices) -> None:
+    """Write the first lists. Short rows that all their neighbours wait for become elements at once."""
+    first, length, elements, weight, degree = tables[0], tables[1], tables[2], tables[3], tables[4]
+    size, used, waits, mark = len(levels), 0, tables[5], tables[7]
+    for row in range(size):
+        is_early = state[row] == REMAINING
+        for entry in range(starts[row], starts[row + 1]):
+            other = neighbours[entry]
+            if other != row and state[other] != GONE:
+                excess = starts[row + 1] - starts[row] - (starts[other + 1] - starts[other])
+                is_early = is_early and levels[other] > levels[row] and excess <= WAIT_MARGIN
+        if is_early:
+            state[row] = ELEMENT
+    for row in range(size):
+        first[row], weight[row], mark[row] = used, 1, -1 - row
+        for entry in range(starts[row], starts[row + 1] if state[row] != GONE else 0):
+            other = neighbours[entry]
+            waits[row] += state[other] == REMAINING and levels[other] < levels[row]
+            if state[other] != GONE and mark[other] != -1 - row:
+                mark[other], pool[used] = -1 - row, other
+                if state[other] == ELEMENT:
+                    boundary = first[row] + elements[row]
+                    pool[used], pool[boundary], elements[row] = pool[boundary], other, elements[row] + 1
+                used += 1
+        length[row] = degree[row] = used - first[row]
+    first[size] = used
+    for row in range(size):
+        if elements[row]:
+            mark[row], count = row + 1, length[row] - elements[row]
+            for entry in range(first[row], first[row] + elements[row]):
+                element = pool[at(entry)]
+                for member in range(first[element], first[element] + length[element]):
+                    count += mark[pool[at(member)]] != row + 1
+                    mark[pool[at(member)]] = row + 1
+            degree[row] = count
+
+
+@kernel(lean=True)
 def _eliminate(
     starts: Indices,
     neighbours: Any,
@@ -85,19 +126,10 @@ def _eliminate(
     first, length, elements, weight, degree = tables[0], tables[1], tables[2], tables[3], tables[4]
     waits, scores, mark, outside, hashes = tables[5], tables[6], tables[7], tables[8], tables[9]
     buckets, chain, merged = links[3], links[4], links[5]
-    used, left, stamp = 0, 0, 0
+    used, left, stamp = first[size], 0, size
     for row in range(size - 1, -1, -1):
         if state[row] == REMAINING:
-            stamp += 1
-            first[row], weight[row], mark[row], left = used, 1, stamp, left + 1
-            for entry in range(starts[row], starts[row + 1]):
-                other = neighbours[entry]
-                if state[other] == REMAINING:
-                    waits[row] += levels[other] < levels[row]
-                    if mark[other] != stamp:
-                        mark[other], pool[used] = stamp, other
-                        used += 1
-            length[row] = degree[row] = used - first[row]
+            left += 1
             _enqueue(links, scores, row, degree[row], waits[row])
 
     lowest, step = 0, 0
@@ -131,7 +163,7 @@ def _eliminate(
                 element = pool[low]
                 low, high, state[element] = first[element], first[element] + length[element], GONE
             for entry in range(low, high):
-                row = pool[entry]
+                row = pool[at(entry)]
                 if state[row] == REMAINING and mark[row] != inside:
                     mark[row], pool[used] = inside, row
                     used, clique = used + 1, clique + weight[row]
@@ -140,42 +172,42 @@ def _eliminate(
 
         # The weight of each other element outside the new one bounds the degrees.
         for member in range(begin, used):
-            row = pool[member]
+            row = pool[at(member)]
             for entry in range(first[row], first[row] + elements[row]):
-                element = pool[entry]
+                element = pool[at(entry)]
                 if mark[element] != inside:
                     mark[element], outside[element] = inside, degree[element]
                 outside[element] -= weight[row]
         for member in range(begin, used):
-            row = pool[member]
+            row = pool[at(member)]
             end, external, total = first[row], 0, 0
             for entry in range(first[row], first[row] + elements[row]):
-                element = pool[entry]
+                element = pool[at(entry)]
                 if state[element] == ELEMENT and outside[element] > 0:
-                    pool[end], end, external, total = element, end + 1, external + outside[element], total + element
+                    pool[at(end)], end, external, total = element, end + 1, external + outside[element], total + element
                 else:
                     state[element] = GONE
             boundary = end
             for entry in range(first[row] + elements[row], first[row] + length[row]):
-                other = pool[entry]
+                other = pool[at(entry)]
                 if state[other] == REMAINING and mark[other] != inside:
-                    pool[end], end, external, total = other, end + 1, external + weight[other], total + other
+                    pool[at(end)], end, external, total = other, end + 1, external + weight[other], total + other
             pool[end], pool[boundary] = pool[boundary], pivot
             elements[row], length[row] = boundary + 1 - first[row], end + 1 - first[row]
             degree[row], hashes[row] = min(degree[row], external), (total + levels[row]) % size
             chain[row], buckets[hashes[row]] = buckets[hashes[row]], row
 
         for member in range(begin, used):
-            row = buckets[hashes[pool[member]]]
-            buckets[hashes[pool[member]]] = -1
+            row = buckets[hashes[pool[at(member)]]]
+            buckets[hashes[pool[at(member)]]] = -1
             while row >= 0 and chain[row] >= 0:
                 stamp += 1
                 for entry in range(first[row], first[row] + length[row]):
-                    mark[pool[entry]] = stamp
+                    mark[pool[at(entry)]] = stamp
                 previous, other = row, chain[row]
                 while other >= 0:
                     entry, end = first[other], first[other] + length[other]
-                    while entry < end and mark[pool[entry]] == stamp:
+                    while entry < end and mark[pool[at(entry)]] == stamp:
                         entry += 1
                     if entry == end and length[other] == length[row] and levels[other] == levels[row]:
                         state[other], leaders[other], chain[previous] = GONE, row, chain[other]
@@ -190,7 +222,7 @@ def _eliminate(
                 row = chain[row]
 
         for member in range(begin, used):
-            row = pool[member]
+            row = pool[at(member)]
             if state[row] == REMAINING:
                 degree[row] = min(degree[row] + clique, left) - weight[row]
                 lowest = min(lowest, _enqueue(links, scores, np.intp(row), degree[row], waits[row]))

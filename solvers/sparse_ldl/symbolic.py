@@ -12,7 +12,7 @@ WIDEST = 128
 """Columns in a supernode: enough for BLAS to run at full speed."""
 
 
-@kernel()
+@kernel(lean=True)
 def elimination_tree(
     starts: Indices, neighbours: Any, order: Indices, rank: Indices, parent: Indices, counts: Indices, seen: Indices
 ) -> None:
@@ -29,7 +29,7 @@ def elimination_tree(
                 column = parent[column]
 
 
-@kernel()
+@kernel(lean=True)
 def postorder(parent: Indices, counts: Indices, place: Indices, sizes: Indices, heir: Indices) -> None:
     """New places that make subtrees contiguous, each parent directly after its longest child."""
     size = len(parent)
@@ -56,35 +56,37 @@ def postorder(parent: Indices, counts: Indices, place: Indices, sizes: Indices, 
         sizes[column] = place[column] - (sizes[heir[column]] if heir[column] >= 0 else 0)
 
 
-@kernel()
-def supernodes(parent: Indices, counts: Indices, firsts: Indices) -> int:
+@kernel(lean=True)
+def supernodes(parent: Indices, counts: Indices, thin: int, firsts: Indices) -> int:
     """Join chains of columns whose patterns nearly agree. Fills in their first columns and returns how many."""
     found, width, entries = 0, 0, 0
     for column in range(len(parent)):
         width += 1
         entries += counts[column]
         stored = width * counts[column] + width * (width - 1) // 2
-        if column == 0 or parent[column - 1] != column or width > WIDEST or 8 * (stored - entries) > stored:
+        if column <= thin or parent[column - 1] != column or width > WIDEST or 8 * (stored - entries) > stored:
             firsts[found] = column
             found, width, entries = found + 1, 1, counts[column]
     firsts[found] = len(parent)
     return found
 
 
-@kernel()
+@kernel(lean=True)
 def supernode_rows(
     starts: Indices,
     neighbours: Any,
+    source: Any,
     order: Indices,
     rank: Indices,
     owner: Any,
     above: Indices,
+    column_starts: Indices,
     ends: Indices,
     seen: Indices,
     rows: Any,
-    slots: Any,
+    places: Indices,
 ) -> None:
-    """Append each row to the supernodes that hold it, and note each lower entry's row within its supernode."""
+    """Append each row to the supernodes that hold it, and note the place in L of each entry of the matrix."""
     for row in range(len(order)):
         node = owner[row]
         seen[node], rows[ends[node]] = row, row
@@ -97,10 +99,10 @@ def supernode_rows(
                     seen[node], rows[ends[node]] = row, row
                     ends[node] += 1
                     node = above[node]
-                slots[entry] = ends[owner[column]] - 1
+                places[source[entry]] = column_starts[column] + ends[owner[column]] - 1
 
 
-@kernel()
+@kernel(lean=True)
 def both_ways(rows: Indices, columns: Indices, ends: Indices, neighbours: Any, source: Any) -> None:
     """Append each entry to the lists of its row and of its column."""
     for entry in range(len(rows)):

@@ -179,6 +179,8 @@ def _heavy_rows(rows: Balanced, hint: Array, most: int) -> Iterator[Indices]:
     """Growing sets of the linear rows of most weight, each with the bounds on its variables. They make small LPs."""
     if len(hint) <= LEAST_BATCH or rows.curved.any():
         return
+    if 4 * np.count_nonzero(hint) <= len(hint):
+        yield np.flatnonzero(hint)
     pattern = rows.matrix[:, :-1] != 0
     is_bound = pattern.sum(axis=1) <= 1
     general = np.flatnonzero(~is_bound)
