@@ -13,6 +13,7 @@ import numpy as np
 from .arrays import Array, Mask
 from .blocks import Block, Stored
 from .composite import Composite
+from .functions import Quadratic
 from .maps import LinearMap, Piece
 
 SAMPLED_ROWS = 8
@@ -45,11 +46,17 @@ class Centring:
 def centred(problem: Composite) -> Centring | None:
     maps = list(dict.fromkeys(term.map for term in problem.terms))
     for linear_map in maps:
-        if far := [piece for piece in linear_map.pieces if _is_far(piece.block)]:
+        if far := [piece for piece in linear_map.pieces if _is_far(piece.block) and not _is_kernel(piece, problem)]:
             for piece, column in _constant_columns(linear_map):
                 if centring := _centring(problem, maps, far, piece, column):
                     return centring
     return None
+
+
+def _is_kernel(piece: Piece, problem: Composite) -> bool:
+    """A kernel machine is known by one matrix in both its loss and its penalty, so that must stay as it is."""
+    functions = (term.function for term in problem.terms)
+    return any(isinstance(function, Quadratic) and function.matrix is piece.block.matrix for function in functions)
 
 
 def _sample(block: Block) -> Array:

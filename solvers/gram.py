@@ -3,32 +3,31 @@
 H is a number, a vector (a non-negative diagonal) or a symmetric matrix, dense or sparse.
 """
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from itertools import combinations, combinations_with_replacement
 from typing import TypeAlias
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg.blas import dsyrk
 
 from .arrays import EPS, Array, Entries, Matrix, dense, scale_rows, spread
-from .blocks import CHUNK_ENTRIES, Block, Kronecker, Stencil
+from .blocks import Block, Kronecker, Stencil
+from .dense_gram import add_dense_gram, chunks, is_dense_run, sampled_weights
 from .maps import LinearMap, Piece
 
 Hessian: TypeAlias = Entries | Matrix
 
 NARROW = 4
 """A block with at most this many columns is multiplied one column at a time."""
-LEAST_CHUNK_ROWS = 256
 
 _unweighted: WeakKeyDictionary[Block, Array] = WeakKeyDictionary()
 
 
-def gram(linear_map: LinearMap, hessian: Hessian = 1.0) -> Array:
+def gram(linear_map: LinearMap, hessian: Hessian = 1.0, sample: float | None = None) -> Array:
     """A'HA as a new dense matrix."""
     upper = np.zeros((linear_map.cols, linear_map.cols))
-    add_gram(upper, linear_map, hessian)
+    add_gram(upper, linear_map, hessian, sample)
     return mirrored(upper)
 
 
@@ -42,17 +41,76 @@ def block_gram(block: Block) -> Array:
     return product
 
 
-def add_gram(upper: Array, linear_map: LinearMap, hessian: Hessian = 1.0) -> None:
-    """Add A'HA to the upper triangle of a square matrix. What lies below the diagonal becomes meaningless."""
-    for piece in linear_map.pieces:
+def known_gram(block: Block) -> Array | None:
+    """B'B, if some method has formed it."""
+    return _unweighted.get(block)
+
+
+def add_gram(upper: Array, linear_map: LinearMap, hessian: Hessian = 1.0, sample: float | None = None) -> None:
+    """Add A'HA to the upper triangle of a square matrix. What lies below the diagonal becomes meaningless.
+
+    With a `sample` an estimate will do: dense data gives it in single precision, from about that many of its rows.
+    """
+    pieces = linear_map.pieces
+    if not is_diagonal(hessian):
+        if (factor := kronecker_factor(pieces)) and _has_blocks(hessian, linear_map.rows // factor.rows):
+            span = slice(pieces[0].start, pieces[-1].span.stop)
+            return _add_kronecker(upper[span, span], factor, np.asarray(hessian.data), sample)  # type: ignore[union-attr]
+    elif is_dense_run(pieces) and (isinstance(hessian, np.ndarray) or sample is not None):
+        weights = spread(hessian, linear_map.rows)
+        if sample is not None:
+            weights = sampled_weights(weights, sample)
+        span = slice(pieces[0].start, pieces[-1].span.stop)
+        return add_dense_gram(upper[span, span], pieces, weights, is_rough=sample is not None)
+    for piece in pieces:
         _add_square(upper[piece.span, piece.span], piece, hessian)
-    for left, right in combinations(linear_map.pieces, 2):
+    for left, right in combinations(pieces, 2):
         upper[left.span, right.span] += _cross(left, right, hessian)
+    return None
+
+
+def kronecker_factor(pieces: Sequence[Piece]) -> LinearMap | None:
+    """X, if the pieces are X ⊗ I from the first one's start on."""
+    factors: list[Piece] = []
+    for piece in pieces:
+        block, first = piece.block, pieces[0]
+        if not isinstance(block, Kronecker) or isinstance(piece.scale, np.ndarray):
+            return None
+        start, misfit = divmod(piece.start - first.start, block.width)
+        if misfit or not block.rows or (factors and factors[0].block.rows != block.left.rows):
+            return None
+        factors.append(Piece(start, block.left, piece.scale))
+    return LinearMap(factors[0].block.rows, factors[-1].span.stop, factors) if factors else None
 
 
 def mirrored(upper: Array) -> Array:
     """The symmetric matrix with this upper triangle."""
-    return np.where(np.tri(len(upper), dtype=bool), upper.T, upper)
+    indexes = np.arange(len(upper))
+    return np.where(indexes[:, None] > indexes, upper.T, upper)
+
+
+def gram_diagonal(linear_map: LinearMap, weights: Entries, sample: int) -> Array:
+    """About the diagonal of A' diag(weights) A. Dense data gives it from `sample` rows if they miss no column."""
+    diagonal = np.zeros(linear_map.cols)
+    for piece in linear_map.pieces:
+        diagonal[piece.span] = _block_diagonal(piece.block, spread(weights * piece.scale**2, linear_map.rows), sample)
+    return diagonal
+
+
+def _block_diagonal(block: Block, weights: Array, sample: int) -> Array:
+    """The columns of a Kronecker product that belong to one column of its factor share their mean."""
+    if isinstance(block, Kronecker):
+        means = weights.reshape(-1, block.width) @ np.full(block.width, 1 / block.width)
+        return np.repeat(_block_diagonal(block.left, means, sample), block.width)
+    if isinstance(block, Stencil):
+        return np.convolve(weights, np.square(block.taps))
+    matrix = block.matrix
+    if not block.is_dense:
+        return weights @ type(matrix)((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape)
+    stride = block.rows // sample | 1
+    few, few_weights = matrix[::stride], stride * weights[::stride]
+    diagonal = sum((few_weights[rows] @ few[rows] ** 2 for rows in chunks(*few.shape)), np.zeros(block.cols))
+    return diagonal if stride == 1 or diagonal.all() else _block_diagonal(block, weights, block.rows)
 
 
 def is_diagonal(hessian: Hessian) -> bool:
@@ -74,8 +132,8 @@ def _add_square(upper: Array, piece: Piece, hessian: Hessian) -> None:
             _add_weighted(upper, block, weights)
         else:
             upper += block_gram(block) if weights == 1 else weights * block_gram(block)
-    elif isinstance(block, Kronecker) and np.ndim(piece.scale) == 0 and _has_blocks(hessian, block.width):
-        _add_kronecker(upper, block, np.asarray(hessian.data) * piece.scale**2)  # type: ignore[union-attr]
+    elif (factor := kronecker_factor([piece])) and _has_blocks(hessian, block.rows // factor.rows):
+        _add_kronecker(upper, factor, np.asarray(hessian.data), None)  # type: ignore[union-attr]
     else:
         upper += _cross(piece, piece, hessian)
 
@@ -98,7 +156,7 @@ def _add_weighted(upper: Array, block: Block, weights: Entries) -> None:
         for k in range(block.width):
             _add_weighted(upper[k :: block.width, k :: block.width], block.left, by_column[:, k])
     elif block.is_dense:
-        _add_dense(upper, block.matrix, weights)
+        add_dense_gram(upper, [Piece(0, block)], weights)
     else:
         from .gram_kernels import add_sparse_rows
 
@@ -109,46 +167,21 @@ def _add_weighted(upper: Array, block: Block, weights: Entries) -> None:
             upper[...] = total
 
 
-def _add_dense(upper: Array, matrix: Array, weights: Entries) -> None:
-    if not matrix.size:
-        return
-    total = np.ascontiguousarray(upper)
-    if not isinstance(weights, np.ndarray):
-        _add_product(total, matrix, weights)
-    else:
-        roots = np.sqrt(weights)[:, None]
-        for rows in _chunks(*matrix.shape):
-            _add_product(total, matrix[rows] * roots[rows], 1.0)
-    if total is not upper:
-        upper[...] = total
-
-
-def _add_product(upper: Array, matrix: Array, weight: float) -> None:
-    """BLAS reads Fortran order, in which our upper triangle is the lower one."""
-    by_column = matrix.flags.f_contiguous
-    dsyrk(weight, matrix if by_column else matrix.T, 1.0, upper.T, trans=by_column, lower=True, overwrite_c=True)
-
-
-def _chunks(rows: int, cols: int) -> Iterator[slice]:
-    height = max(LEAST_CHUNK_ROWS, CHUNK_ENTRIES // cols)
-    return (slice(first, first + height) for first in range(0, rows, height))
-
-
-def _add_kronecker(upper: Array, block: Kronecker, blocks: Array) -> None:
+def _add_kronecker(upper: Array, factor: LinearMap, blocks: Array, sample: float | None) -> None:
     """Entries (k, m) of the diagonal blocks of H weigh one Gram matrix of the left factor."""
-    width, left = block.width, block.left
-    if (blocks == blocks[0]).all():
-        upper += np.kron(block_gram(left), blocks[0])
+    width = blocks.shape[1]
+    if (blocks[-1] == blocks[0]).all() and (blocks == blocks[0]).all():
+        upper += np.kron(gram(factor), blocks[0])
         return
     # Where each block's rows sum to zero, as for log-sum-exp, the diagonal follows from the rest.
     diagonals = blocks.diagonal(axis1=1, axis2=2)
     row_sums = (blocks.reshape(-1, width) @ np.ones(width)).reshape(diagonals.shape)
     is_balanced = np.abs(row_sums).max() <= 4 * width * EPS * diagonals.max()
     for k, m in (combinations if is_balanced else combinations_with_replacement)(range(width), 2):
-        product = np.zeros((left.cols, left.cols))
+        product, entries = np.zeros((factor.cols, factor.cols)), blocks[:, k, m].copy()
         for sign in (1.0, -1.0):
-            if (weights := np.maximum(sign * blocks[:, k, m], 0)).any():
-                product += sign * gram(LinearMap(left.rows, left.cols, [Piece(0, left)]), weights)
+            if (weights := np.maximum(sign * entries, 0)).any():
+                product += sign * gram(factor, weights, sample)
         upper[k::width, m::width] += product
         if k != m:
             upper[m::width, k::width] += product
@@ -168,6 +201,6 @@ def _cross(left: Piece, right: Piece, hessian: Hessian) -> Array:
         return dense(left.block.matrix.T @ scale_rows(times(hessian, right.matrix()), left.scale))
     weights = spread(hessian * left.scale * right.scale, left.block.rows)[:, None]
     product = np.zeros((left.block.cols, right.block.cols))
-    for rows in _chunks(right.block.rows, right.block.cols):
+    for rows in chunks(right.block.rows, right.block.cols):
         product += left.block.matrix[rows].T @ (right.block.matrix[rows] * weights[rows])
     return product

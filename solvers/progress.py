@@ -1,12 +1,12 @@
 """When a Newton-like method stops: the judge accepts its point, or its iterates run away or make no headway."""
 
-from collections.abc import Mapping
-from operator import itemgetter
+from dataclasses import dataclass, field
+from math import isfinite
 from typing import Any
 
 import numpy as np
 
-from .accuracy import Judge
+from .accuracy import Accuracy, Judge
 from .arrays import Array
 from .composite import Composite, Dual, Outcome, Solution
 from .control import Control
@@ -15,6 +15,8 @@ from .units import Units, without_dust
 
 MARGIN = 0.1
 """Methods aim this far below the tolerance."""
+AIM = 0.3
+"""A closer aim, for methods whose steps are costly and whose errors fall steadily."""
 VANISHED = 1e-4
 """The share of the stake at which an objective that tends to zero is first shown to the judge."""
 NEARLY = 1e-5
@@ -25,8 +27,17 @@ DUST = 1e-12
 PATIENCE = 15
 
 
+@dataclass(frozen=True, eq=False)
+class Judged(Solution):
+    """A solution with what the judge found, which a changed copy does not inherit."""
+
+    findings: dict[Composite, Accuracy] = field(default_factory=dict, init=False, repr=False)
+
+
 class Progress:
-    def __init__(self, problem: Composite, units: Units, control: Control, details: Mapping[str, Any]) -> None:
+    def __init__(
+        self, problem: Composite, units: Units, control: Control, details: dict[str, Any], aim: float = MARGIN
+    ) -> None:
         self.problem, self.units, self.control, self.details = problem, units, control, details
         self.iterations, self._judge = -1, Judge(problem, control.tol / 2)
         self._last = self._best = (np.zeros(problem.size), problem.zero_dual())
@@ -34,11 +45,12 @@ class Progress:
         self._nearest: tuple[float, ...] = ()
         self.ran_away = False
         self._idle = self._judged_in_vain = self._long_steps = 0
-        self._step_length = np.inf
+        self._step_length, self._aim = np.inf, aim * control.tol
+        self._accuracy: Accuracy | None = None
 
     def relative(self, residual: Array) -> float:
         """A dual residual's size in the problem's units."""
-        return float(np.max(np.abs(residual) / self.units.forces, initial=0.0))
+        return float((np.abs(residual) / self.units.forces).max(initial=0.0))
 
     def forget(self) -> None:
         """After a restart, headway is measured afresh."""
@@ -50,19 +62,21 @@ class Progress:
     def judge(self, x: Array, z: Dual) -> bool:
         """Whether to stop at the best point so far: it has a margin, or a further try for one was made."""
         tol, passed_before = self.control.tol, self._error <= self.control.tol
-        error = self._judge.measure(x, z).error
-        if error > tol and (swept := without_dust(self.problem, self.units, x, z, DUST)):
-            error, x, z = min((error, x, z), (self._judge.measure(*swept).error, *swept), key=itemgetter(0))
+        accuracy = self._judge.measure(x, z)
+        if accuracy.error > tol and (swept := without_dust(self.problem, self.units, x, z, DUST)):
+            other = self._judge.measure(*swept)
+            if other.error < accuracy.error:
+                accuracy, (x, z) = other, swept
+        error = accuracy.error
         self._judged_in_vain = 0 if error < 0.9 * self._error else self._judged_in_vain + 1
         if error < self._error:
-            self._best, self._error = (x, z), error
+            self._best, self._error, self._accuracy = (x, z), error, accuracy
         return error <= tol / 2 or passed_before
 
-    def vouch(self, x: Array, z: Dual) -> Outcome:
-        """End at a point that is so far within the tolerance that a pass over the data to judge it would be wasted."""
-        self.iterations += 1
-        self._best = self._last = (x, z)
-        return Outcome.CONVERGED
+    @property
+    def shortfall(self) -> float:
+        """The share to which the error of the best point judged has yet to fall."""
+        return self.control.tol / 2 / self._error
 
     def record(
         self,
@@ -76,10 +90,10 @@ class Progress:
     ) -> Outcome | None:
         """Note an iterate, and say whether to stop. Headway is a fall of `value`, or of a distance toward zero."""
         self.iterations += 1
-        if not np.isfinite(residual + gap + magnitude):
+        if not isfinite(residual + gap + magnitude):
             return Outcome.STALLED
         self.keep(x, z)
-        aim, distance = MARGIN * self.control.tol, sum(distances)
+        aim, distance = self._aim, sum(distances)
         is_vanishing = magnitude < max(self._magnitude / 2, DUST**1.5 * self.units.stake)
         goal, self._magnitude = aim * (magnitude + VANISHED * self.units.stake * is_vanishing), magnitude
         settled = residual <= aim or (distance <= 10 * goal and residual > self._residual / 2)
@@ -114,10 +128,9 @@ class Progress:
         if self._error <= self.control.tol and not self.ran_away:
             outcome = Outcome.CONVERGED
         x, z = self._best if self._error <= NEARLY and not self.ran_away else self._last
-        return Solution(
-            outcome,
-            x,
-            z,
-            max(self.iterations, 0),
-            details={**self.details, "diverged": True} if self.ran_away else self.details,
-        )
+        if self.ran_away:
+            self.details["diverged"] = True
+        solution = Judged(outcome, x, z, max(self.iterations, 0), details=self.details)
+        if self._accuracy and self._error <= self.control.tol / 2 and not self.ran_away:
+            solution.findings[self.problem] = self._accuracy
+        return solution

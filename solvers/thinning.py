@@ -20,6 +20,8 @@ _sparse_copies: WeakKeyDictionary[Block, Block | None] = WeakKeyDictionary()
 def thinned(problem: Composite) -> Composite:
     """The same problem. Terms that shared a map still do."""
     maps = {term.map: _thinned_map(term.map) for term in problem.terms}
+    if all(new is old for old, new in maps.items()):
+        return problem
     return replace(problem, terms=tuple(replace(term, map=maps[term.map]) for term in problem.terms))
 
 

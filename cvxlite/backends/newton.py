@@ -6,11 +6,13 @@ from ..form.form import Form
 from ..solvers.composite import Composite, Solution
 from ..solvers.control import Control
 from ..solvers.curvature import factor_seconds, is_equality, is_smooth
+from ..solvers.newton import quasi
 from ..solvers.newton.start import is_worth_sampling
 from ..solvers.systems import has_dense_data, pass_seconds
 from .base import Backend, Offer, Refusal
 
 ITERATIONS = 8
+QUASI_NEWTON_STEPS = 35
 
 
 class Newton(Backend):
@@ -34,7 +36,8 @@ def _seconds(problem: Composite, constrained: bool) -> float:
     # Only with many rows to each variable does the Hessian change so little that an old one serves.
     steady = any(has_dense_data(part) and part.rows > problem.size for part in maps)
     hessians = ITERATIONS if constrained else 1.5 if tall else 2.5 if steady else 6
-    return 3e-4 + hessians * factor_seconds(problem) + ITERATIONS * sum(map(pass_seconds, maps))
+    seconds = 3e-4 + hessians * factor_seconds(problem) + ITERATIONS * sum(map(pass_seconds, maps))
+    return min(seconds, QUASI_NEWTON_STEPS * quasi.step_seconds(problem)) if quasi.suits(problem) else seconds
 
 
 def _run(problem: Composite, control: Control, start: Solution | None) -> Solution:

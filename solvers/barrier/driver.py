@@ -5,8 +5,6 @@ so its slacks are eliminated and it adds only a diagonal weight to the Newton sy
 2013). Differentiable terms add their Hessians, and a line search keeps their expansions trustworthy.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..composite import Composite, Outcome, Solution
@@ -38,8 +36,7 @@ def solve(problem: Composite, control: Control) -> Solution:
         except np.linalg.LinAlgError:
             return progress.finish(Outcome.STALLED)
         if solution.outcome is Outcome.CONVERGED and solution.x is point.x and point.is_closing_in:
-            sides = tuple(part.sides() if isinstance(part, Box) else None for part in point.parts)
-            return replace(solution, details={**solution.details, "sides": sides})
+            progress.details["sides"] = tuple(part.sides() if isinstance(part, Box) else None for part in point.parts)
         return solution
 
 
@@ -108,7 +105,10 @@ def _search(point: Iterate, step: Step, length: float) -> tuple[float, float, fl
     """The length that the curves allow, the step's energy, and the error of its quadratic model."""
     bending, quadratic = point.energies(step)
     promise = 0.8 * bending + 0.4 * quadratic + 0.2 * point.gap
+    energy = bending + quadratic
     if not point.boxes:
-        promise = max(promise, -0.4 * float(point.residual @ step.dx))
+        # Along a slope without curvature only the residual shows how far the step goes.
+        fall = -float(point.residual @ step.dx)
+        promise, energy = max(promise, 0.4 * fall), max(energy, fall)
     length, rise = shortened(point.bending, length, promise)
-    return length, bending + quadratic, abs(rise - length**2 * bending / 2)
+    return length, energy, abs(rise - length**2 * bending / 2)

@@ -97,10 +97,16 @@ class Softplus(Curve):
         return np.maximum(u, 0) + np.log1p(np.exp(-np.abs(u)))
 
     def derivatives(self, u: Array) -> tuple[Array, Array, Array]:
-        small = np.exp(-np.abs(u))
-        likelier = 1 / (1 + small)
-        rarer = small * likelier
-        return np.maximum(u, 0) + np.log1p(small), np.where(u >= 0, likelier, rarer), rarer * likelier
+        small = np.abs(u)
+        np.exp(np.negative(small, out=small), out=small)
+        value, likelier = np.log1p(small), 1 + small
+        value += np.maximum(u, 0)
+        np.reciprocal(likelier, out=likelier)
+        # A choice by `where` mispredicts its branches, and would take longer than all the rest.
+        slope = np.maximum(small, u >= 0)
+        slope *= likelier
+        small *= likelier
+        return value, slope, np.multiply(small, likelier, out=small)
 
     def conjugate(self, z: Array) -> Array:
         return _xlogx(z) + (1 - z) * np.log1p(-np.minimum(z, np.nextafter(1, 0)))

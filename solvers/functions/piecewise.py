@@ -1,11 +1,12 @@
 """The piecewise linear-quadratic family: squares, absolute values, hinges, Huber and linear constraints."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..affine import Affine, interleave
-from ..arrays import Array, Entries, Indices, absolute_sum, pick, weighted_squares
+from ..arrays import Array, Entries, Indices, absolute_sum, has_nonzero, pick, weighted_squares
 from .base import Builder, Function
 from .cones import SecondOrder
 
@@ -54,30 +55,30 @@ class Piecewise(Function):
     def absolute(size: int, weights: Entries = 1.0) -> "Piecewise":
         return Piecewise(size, -weights, weights)
 
-    @property
+    @cached_property
     def has_lower(self) -> bool:
-        return isinstance(self.lower, np.ndarray) or self.lower > -np.inf
+        return isinstance(self.lower, np.ndarray) or bool(self.lower > -np.inf)
 
-    @property
+    @cached_property
     def has_upper(self) -> bool:
-        return isinstance(self.upper, np.ndarray) or self.upper < np.inf
+        return isinstance(self.upper, np.ndarray) or bool(self.upper < np.inf)
 
     @property
     def is_polyhedral(self) -> bool:
         return self.curvature is None
 
-    @property
+    @cached_property
     def is_square(self) -> bool:
-        return not (self.is_polyhedral or self.has_lower or self.has_upper)
+        return not (self.curvature is None or self.has_lower or self.has_upper)
 
-    @property
+    @cached_property
     def is_equality(self) -> bool:
-        return self.is_polyhedral and not (self.has_lower or self.has_upper)
+        return self.curvature is None and not (self.has_lower or self.has_upper)
 
-    @property
+    @cached_property
     def is_inequality(self) -> bool:
         """Whether g is the indicator of u ≥ 0."""
-        return self.is_polyhedral and not self.has_lower and not np.any(self.upper)
+        return self.curvature is None and not (self.has_lower or has_nonzero(self.upper))
 
     @property
     def is_constraint(self) -> bool:
@@ -94,7 +95,7 @@ class Piecewise(Function):
     def slopes(self, u: Array) -> Array:
         """A subgradient at u; on a closed domain, of the linear function that g is inside it."""
         if self.curvature is not None:
-            return self.curvature * u if self.is_square else np.clip(self.curvature * u, self.lower, self.upper)
+            return self.curvature * u if self.is_square else (self.curvature * u).clip(self.lower, self.upper)
         left = self.lower if self.has_lower else self.upper if self.has_upper else 0.0
         return np.where(u > 0, self.upper if self.has_upper else left, left)
 
@@ -106,23 +107,24 @@ class Piecewise(Function):
     def derivatives(self, u: Array) -> tuple[float, Array, Array]:
         """Value, gradient and the diagonal of a generalised Hessian, for a function with a curvature."""
         assert self.curvature is not None
-        z = self.slopes(u)
-        value = float(z @ (u - z / (2 * self.curvature)))
+        unclipped = self.curvature * u
         if self.is_square:
-            return value, z, np.full(self.size, self.curvature)
-        return value, z, np.where(z == self.curvature * u, self.curvature, 0.0)
+            return float(unclipped @ u) / 2, unclipped, np.full(self.size, self.curvature)
+        z = unclipped.clip(self.lower, self.upper)
+        return float(z @ u) - self.conjugate(z), z, (z == unclipped) * self.curvature
 
     def value(self, u: Array) -> float:
         if self.is_constraint:
             return 0.0
         if self.curvature is not None and self.is_square:
             return weighted_squares(self.curvature, u) / 2
-        if self.is_polyhedral and np.all(self.lower == -self.upper):
+        if self.is_polyhedral and not has_nonzero(self.lower != -self.upper):
             return float(self.upper @ np.abs(u) if isinstance(self.upper, np.ndarray) else self.upper * absolute_sum(u))
         return float(self.entries(u).sum())
 
     def magnitude(self, u: Array, value: float) -> float:
-        return value if np.all(self.lower <= 0) and np.all(self.upper >= 0) else float(np.abs(self.entries(u)).sum())
+        is_signed = has_nonzero(self.lower > 0) or has_nonzero(self.upper < 0)
+        return absolute_sum(self.entries(u)) if is_signed else value
 
     def excess(self, u: Array, scale: Array) -> float:
         if not self.has_boundary:
@@ -133,9 +135,9 @@ class Piecewise(Function):
             return float(np.max(outside[violated] / scale[violated], initial=0.0))
 
     def repair_dual(self, u: Array, z: Array) -> Array:
-        above = not self.has_lower or np.all((z if np.ndim(self.lower) else z.min()) >= self.lower)
-        below = not self.has_upper or np.all((z if np.ndim(self.upper) else z.max()) <= self.upper)
-        return z if above and below else np.clip(z, self.lower, self.upper)
+        if (self.has_lower and (z < self.lower).any()) or (self.has_upper and (z > self.upper).any()):
+            return z.clip(self.lower, self.upper)
+        return z
 
     def conjugate(self, z: Array) -> float:
         return 0.0 if self.curvature is None else weighted_squares(1 / self.curvature, z) / 2

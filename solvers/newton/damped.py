@@ -9,97 +9,74 @@ from math import log
 
 import numpy as np
 
+from ..accuracy import FLOOR
 from ..arrays import Array
 from ..composite import Composite, Dual, Outcome, Solution
 from ..control import Control
-from ..curvature import damped, has_domain, is_equality, is_quadratic, next_damping, rows_of
-from ..functions import Function, Piecewise
-from ..gram import Hessian
-from ..progress import MARGIN, Progress
-from ..systems import System, newton_system, pass_seconds
+from ..curvature import has_domain, is_quadratic
+from ..progress import AIM, Progress
+from ..systems import System, pass_seconds
 from ..thinning import thinned
-from ..units import Units, has_cusp, units_of
-from .objective import Point, evaluate, search
+from ..units import has_cusp, units_of
+from . import quasi
+from .hessian import Curvature, hessian_seconds
+from .memory import Inverse, Memory
+from .objective import Point, dual_level, evaluate, search
 from .start import fitted, inside_domains, sampled
 
 MOST_ITERATIONS = 300
+MOST_ESTIMATED_ITERATIONS = 20
 SAMPLE_ITERATIONS = 6
 SHARPNESS = 1e4
 """The Newton decrement squared must be this much smaller than a gap, since x is only as accurate as its root."""
-COSTLY_PASS = 2e-3
-
-
-def _has_straight_pieces(function: Function) -> bool:
-    return isinstance(function, Piecewise) and function.has_lower and function.has_upper
-
-
-class _Curvature:
-    """A factored Hessian, and the changes of point and gradient since it was formed."""
-
-    def __init__(self, problem: Composite, units: Units) -> None:
-        self.problem, self.units = problem, units
-        blocks = [rows_of(t.function, t.map, rows.weight) for t, rows in zip(problem.terms, units.rows, strict=True)]
-        self.system = newton_system(blocks, units.weights)
-        self.pairs: list[tuple[Array, Array]] = []
-        self.damping = 0.1 if any(_has_straight_pieces(term.function) for term in problem.terms) else 0.0
-
-    def refresh(self, point: Point) -> None:
-        self.system.factor([self._weights(index, point) for index in range(len(point.u))])
-        self.pairs = []
-
-    def _weights(self, index: int, point: Point) -> Hessian:
-        function, hessian = self.problem.terms[index].function, point.hessians[index]
-        if is_equality(function):
-            return self.units.rows[index].weight
-        return damped(function, self.units.rows[index], point.u[index], point.z[index], hessian, self.damping)
-
-    def note(self, old: Point, new: Point, length: float) -> None:
-        self.damping = next_damping(self.damping, length)
-        move, change = new.x - old.x, new.gradient - old.gradient
-        if move @ change > 0:
-            self.pairs.append((move, change))
-
-    def quasi_newton_step(self, gradient: Array, system: System) -> Array:
-        """The two-loop recursion (Nocedal, 1980), with the system's factor as its first matrix."""
-        shares = []
-        for move, change in reversed(self.pairs):
-            shares.append((move @ gradient) / (move @ change))
-            gradient = gradient - shares[-1] * change
-        dx = system.solve(gradient, [None] * len(system.rows), 2 * system.needs_refinement).dx
-        for (move, change), share in zip(self.pairs, reversed(shares), strict=True):
-            dx = dx - (share + (change @ dx) / (move @ change)) * move
-        return dx
+PAIRS = 20
 
 
 def solve_newton(problem: Composite, control: Control, start: Solution | None = None) -> Solution:
     with np.errstate(all="ignore"):
         problem = thinned(problem)
-        units = units_of(problem)
-        curvature = _Curvature(problem, units)
-        has_cusps = any(has_cusp(term.function) for term in problem.terms)
-        progress = Progress(problem, units, control, {"system": curvature.system.name, "exact": not has_cusps})
-        descend = _descend_on_equalities if curvature.system.equalities else _descend
+        curvature = Curvature(problem, units_of(problem))
+        details = {"exact": not any(has_cusp(term.function) for term in problem.terms)}
+        progress = Progress(problem, curvature.units, control, details, AIM)
         try:
-            point, borrowed = _first_point(curvature, control, start)
-            return progress.finish(descend(point, curvature, progress, borrowed) if point else Outcome.STALLED)
+            return progress.finish(_minimise(curvature, progress, start))
         except np.linalg.LinAlgError:
             return progress.finish(Outcome.STALLED)
 
 
-def _first_point(curvature: _Curvature, control: Control, start: Solution | None) -> tuple[Point | None, System | None]:
+def _minimise(curvature: Curvature, progress: Progress, start: Solution | None) -> Outcome:
+    problem, x = curvature.problem, start.x if start else None
+    if quasi.suits(problem) and (
+        point := evaluate(problem, curvature.units, np.zeros(problem.size) if x is None else x)
+    ):
+        progress.details["method"] = "quasi-Newton"
+        reached = quasi.descend_by_quasi_newton(point, curvature, progress)
+        if isinstance(reached, Outcome):
+            return reached
+        x = reached.x
+    progress.details |= {"method": "Newton", "system": curvature.system.name}
+    point, borrowed = _first_point(curvature, progress.control, x)
+    if point is None:
+        return Outcome.STALLED
+    if curvature.system.equalities:
+        return _descend_on_equalities(point, curvature, progress)
+    return _descend(point, curvature, progress, borrowed)
+
+
+def _first_point(curvature: Curvature, control: Control, start: Array | None) -> tuple[Point | None, Inverse | None]:
     """A feasible point, and the factored Hessian of a sample if one led there."""
     problem, units, system = curvature.problem, curvature.units, curvature.system
-    if start is not None and (point := _resumed(curvature, start.x)):
+    if start is not None and (point := _resumed(curvature, start)):
         return point, None
     bounded = any(has_domain(term.function) for term in problem.terms)
     if not (system.equalities or bounded) and (sample := sampled(problem)):
-        rough = _Curvature(sample, units_of(sample))
+        rough = Curvature(sample, units_of(sample))
         if (guess := _fit_roughly(rough)) and (point := evaluate(problem, units, guess.x)):
-            return point, rough.system
+            return point, rough.inverse
     return _cold_start(curvature) or (inside_domains(problem, units, control) if bounded else None), None
 
 
-def _resumed(curvature: _Curvature, x: Array) -> Point | None:
+def _resumed(curvature: Curvature, x: Array) -> Point | None:
     """An earlier solution, moved onto the equalities, which may have changed."""
     system, point = curvature.system, evaluate(curvature.problem, curvature.units, x)
     if point is None or not system.equalities:
@@ -108,63 +85,61 @@ def _resumed(curvature: _Curvature, x: Array) -> Point | None:
     return evaluate(curvature.problem, curvature.units, x + system.solve(0 * x, _violations(system, point), 4).dx)
 
 
-def _cold_start(curvature: _Curvature) -> Point | None:
+def _cold_start(curvature: Curvature) -> Point | None:
     problem, units = curvature.problem, curvature.units
-    points = [fitted(problem, units, curvature.system)]
+    points = [fitted(curvature)]
     if not curvature.system.equalities:
         points.append(evaluate(problem, units, np.zeros(problem.size)))
     return min(filter(None, points), key=lambda point: point.value, default=None)
 
 
-def _fit_roughly(curvature: _Curvature) -> Point | None:
+def _fit_roughly(curvature: Curvature) -> Point | None:
     """Newton steps until they are lost in the sampling error. None if they are not, as when the sample is separable."""
     point = _cold_start(curvature)
     for _ in range(SAMPLE_ITERATIONS):
         if point is None:
             break
         curvature.refresh(point)
-        dx = curvature.quasi_newton_step(point.gradient, curvature.system)
+        dx = -curvature.inverse(point.gradient)
         slope = float(point.gradient @ dx)
         if not (found := search(point, curvature.units, dx, slope)):
             break
-        curvature.note(point, *found)
-        point = found[0]
+        point, length = found
+        curvature.note_step(length)
         if -slope < 10 * curvature.units.stake * len(dx):
             return point
     return None
 
 
-def _descend(point: Point, curvature: _Curvature, progress: Progress, borrowed: System | None) -> Outcome:
+def _descend(point: Point, curvature: Curvature, progress: Progress, borrowed: Inverse | None) -> Outcome:
     problem, units, control = curvature.problem, curvature.units, progress.control
     is_exact = all(is_quadratic(term.function) for term in problem.terms)
     passing = sum((pass_seconds(term.map) for term in problem.terms), 1e-4)
-    price = curvature.system.seconds / passing
-    factor, rate, length, goal = borrowed, 0.0, 1.0, MARGIN * control.tol
+    price = (hessian_seconds(problem) if curvature.estimates else curvature.system.seconds) / passing
+    memory = Memory(problem.size, PAIRS if price > 1 else 4)
+    factor, rate, length, goal = borrowed, 0.0, 1.0, AIM * control.tol
     for iteration in range(MOST_ITERATIONS):
         residual = progress.relative(point.gradient)
+        curvature.estimates &= iteration < MOST_ESTIMATED_ITERATIONS
         if factor is None or not (is_exact or (length == 1 and _serves(residual, rate, goal, price))):
             curvature.refresh(point)
-            factor = curvature.system
-        dx = curvature.quasi_newton_step(point.gradient, factor)
+            memory.clear()
+            factor = curvature.inverse
+        dx = memory.direction(point.gradient, factor)
         decrement = -float(point.gradient @ dx)
         control.report(iteration=iteration, objective=point.value, gradient=residual, step=length)
-        gap = SHARPNESS * abs(decrement)
-        if passing > COSTLY_PASS and gap <= goal * abs(point.value) and residual <= goal * _dual_level(point, units):
-            return progress.vouch(point.x, point.z)
-        if outcome := progress.record(point.x, point.z, residual, gap, point.magnitude, (gap,), point.value):
+        gap = max(SHARPNESS * abs(decrement), abs(float(point.gradient @ point.x)) / 2)
+        # A refusal by the judge is costly, so it is not asked before the residual is small beside its own terms.
+        level = max(dual_level(point, units), FLOOR) if residual <= goal else 1.0
+        if outcome := progress.record(point.x, point.z, residual / level, gap, point.magnitude, (gap,), point.value):
             return outcome
         if not (found := search(point, units, dx, -decrement)) or progress.runs_away(found[1] * dx):
             return Outcome.STALLED
-        curvature.note(point, *found)
-        point, length = found
+        old, (point, length) = point, found
+        curvature.note_step(length)
+        memory.note(point.x - old.x, point.gradient - old.gradient)
         rate = progress.relative(point.gradient) / residual if residual else 0.0
     return Outcome.LIMIT
-
-
-def _dual_level(point: Point, units: Units) -> float:
-    """The ratio of the terms' gradients to their typical size, up to one."""
-    typical = sum(len(z) * float(np.mean(rows.dual)) for z, rows in zip(point.z, units.rows, strict=True))
-    return min(1.0, sum(float(np.abs(z).sum()) for z in point.z) / typical)
 
 
 def _serves(residual: float, rate: float, goal: float, price: float) -> bool:
@@ -172,14 +147,14 @@ def _serves(residual: float, rate: float, goal: float, price: float) -> bool:
     if residual <= goal or rate == 0:
         return rate < 0.5
     digits = log(goal / residual)
-    return rate < 0.5 and digits / log(rate) < price + digits / log(max(min(residual, 0.1), 1e-3)) - 1
+    return rate < 0.5 and digits / log(rate) < price + digits / log(max(min(residual, 0.1), 1e-3))
 
 
 def _violations(system: System, point: Point) -> list[Array | None]:
     return [u if index in system.equalities else None for index, u in enumerate(point.u)]
 
 
-def _descend_on_equalities(point: Point, curvature: _Curvature, progress: Progress, _: System | None) -> Outcome:
+def _descend_on_equalities(point: Point, curvature: Curvature, progress: Progress) -> Outcome:
     problem, system = curvature.problem, curvature.system
     multipliers = {index: np.zeros(len(point.u[index])) for index in system.equalities}
 
@@ -200,6 +175,6 @@ def _descend_on_equalities(point: Point, curvature: _Curvature, progress: Progre
         found = search(point, curvature.units, step.dx, -decrement, float((reduced - point.gradient) @ step.dx))
         if not found or progress.runs_away(found[1] * step.dx):
             return Outcome.STALLED
-        curvature.note(point, *found)
         point, length = found
+        curvature.note_step(length)
     return Outcome.LIMIT

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import EPS, Array
+from ..arrays import EPS, Array, absolute_sum
 from ..composite import Composite, Dual
 from ..curvature import expansion, has_domain, is_equality
-from ..functions import Smooth
+from ..functions import LogSumExp, Smooth
 from ..gram import Hessian
 from ..units import Units
 
@@ -17,7 +17,7 @@ SUFFICIENT = 0.2
 MOST_TRIALS = 80
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Point:
     """Equalities count for nothing: their gradients and Hessians are zero."""
 
@@ -28,6 +28,7 @@ class Point:
     """Without the problem's constant."""
     z: Dual
     hessians: list[Hessian]
+    """For a softmax, the shares that determine it."""
     magnitude: float
 
     @cached_property
@@ -37,19 +38,36 @@ class Point:
 
 def evaluate(problem: Composite, units: Units, x: Array) -> Point | None:
     """None where the objective or its gradient is not finite."""
+    if x.any():
+        return expanded(problem, units, x, [term.argument(x) for term in problem.terms])
+    return expanded(problem, units, x, [np.full(term.map.rows, term.offset, dtype=float) for term in problem.terms])
+
+
+def expanded(problem: Composite, units: Units, x: Array, arguments: list[Array]) -> Point | None:
+    """The point x, whose arguments are known."""
     value, magnitude = float(problem.cost @ x), float(np.abs(problem.cost) @ np.abs(x))
-    arguments, z, hessians = [term.argument(x) for term in problem.terms], [], []
+    z, hessians = [], []
     for term, u, rows in zip(problem.terms, arguments, units.rows, strict=True):
         function = term.function
         if isinstance(function, Smooth) and has_domain(function):
             low, high = function.curve.domain
             if not (low < u.min() and u.max() < high):
                 return None
-        part, slope, hessian = (0.0, 0 * u, 0.0) if is_equality(function) else expansion(function, u, rows.weight)
+        hessian: Hessian
+        if isinstance(function, LogSumExp):
+            part, slope, hessian = function.first_order(u)
+        else:
+            part, slope, hessian = (0.0, 0 * u, 0.0) if is_equality(function) else expansion(function, u, rows.weight)
         value, magnitude = value + part, magnitude + abs(part) + abs(float(slope @ u))
         z.append(slope)
         hessians.append(hessian)
     return Point(problem, x, arguments, value, tuple(z), hessians, magnitude) if np.isfinite(magnitude) else None
+
+
+def dual_level(point: Point, units: Units) -> float:
+    """The ratio of the terms' gradients to their typical size, up to one."""
+    typical = sum(len(z) * float(np.mean(rows.dual)) for z, rows in zip(point.z, units.rows, strict=True))
+    return min(1.0, sum(map(absolute_sum, point.z)) / typical)
 
 
 def search(point: Point, units: Units, dx: Array, slope: float, tilt: float = 0.0) -> tuple[Point, float] | None:

@@ -12,20 +12,22 @@ from ..curvature import has_domain, is_equality, pull_to_centre
 from ..functions import Function, NegLog, Piecewise, Smooth
 from ..maps import LinearMap
 from ..recession import ABSURD
-from ..systems import System, gram_seconds
+from ..systems import gram_seconds, pass_seconds
 from ..units import Units
+from .hessian import Curvature
 from .objective import Point, evaluate
 
-ROWS_PER_VARIABLE = 250
-LEAST_THINNING = 4
+ROWS_PER_VARIABLE = 100
+LEAST_THINNING = 6
 WORTH_SAMPLING = 2e-3
-"""Seconds per Hessian."""
+"""Seconds per Newton step."""
 
 
-def fitted(problem: Composite, units: Units, system: System) -> Point | None:
+def fitted(curvature: Curvature) -> Point | None:
     """The weighted least-squares fit of each argument to its centre, which is how IRLS usually starts."""
+    problem, units, system = curvature.problem, curvature.units, curvature.system
     pulls = [pull_to_centre(t.function, t.offset, rows) for t, rows in zip(problem.terms, units.rows, strict=True)]
-    system.factor([weights for weights, _ in pulls])
+    curvature.factor([weights for weights, _ in pulls])
     step = system.solve(problem.cost, [force for _, force in pulls], 4 * system.needs_refinement)
     if units.length(step.dx) > ABSURD:
         violations = [force if index in system.equalities else None for index, (_, force) in enumerate(pulls)]
@@ -50,7 +52,7 @@ def inside_domains(problem: Composite, units: Units, control: Control) -> Point 
 
 def is_worth_sampling(term: Term, size: int) -> bool:
     is_tall = term.map.rows > LEAST_THINNING * ROWS_PER_VARIABLE * size
-    return is_tall and term.function.separable and gram_seconds(term.map) > WORTH_SAMPLING
+    return is_tall and term.function.separable and gram_seconds(term.map) + pass_seconds(term.map) > WORTH_SAMPLING
 
 
 def sampled(problem: Composite) -> Composite | None:

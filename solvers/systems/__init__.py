@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from ..arrays import Array
 from ..blocks import Kronecker, Stencil
 from ..maps import LinearMap
@@ -13,6 +15,7 @@ __all__ = [
     "Rows",
     "Step",
     "System",
+    "cholesky_seconds",
     "gram_seconds",
     "has_dense_data",
     "newton_system",
@@ -27,6 +30,7 @@ SPARSE_OVERHEAD = 6e-4
 UNKNOWN_FILL = 3
 """The multiple of its least cost that a sparse factorisation is expected to take, before analysis."""
 MOST_DENSE_ORDER = 12_000
+HEAD = 32
 
 
 def has_dense_data(linear_map: LinearMap) -> bool:
@@ -34,21 +38,21 @@ def has_dense_data(linear_map: LinearMap) -> bool:
     return linear_map.is_dense or any(isinstance(block, Kronecker) and block.left.is_dense for block in blocks)
 
 
-def pass_seconds(linear_map: LinearMap) -> float:
+def pass_seconds(linear_map: LinearMap, in_single: bool = False) -> float:
     """The time of a product with the map, one with its transpose, and a function of each row between them."""
-    seconds = 1e-5 + 8e-9 * linear_map.rows
+    seconds, per_dense_entry = 1e-5 + 8e-9 * linear_map.rows, 2.5e-10 if in_single else 6e-10
     for piece in linear_map.pieces:
         block = piece.block
-        if isinstance(block, Kronecker) and block.left.is_dense:
-            # One reading of the data serves all columns, but the function couples them.
-            seconds += 6e-10 * block.left.nnz + 1e-10 * block.nnz + 4e-9 * block.rows * block.width
+        if isinstance(block, Kronecker):
+            # One reading of the data serves all columns.
+            seconds += per_dense_entry * (block.left.nnz + block.nnz / 6) * (1 if block.left.is_dense else 10)
         else:
-            seconds += (6e-10 if linear_map.is_dense else 2.5e-9) * block.nnz
+            seconds += (per_dense_entry if linear_map.is_dense else 2.5e-9) * block.nnz
     return seconds
 
 
-def gram_seconds(linear_map: LinearMap) -> float:
-    """The time to form one weighted Gram matrix."""
+def gram_seconds(linear_map: LinearMap, sample: float | None = None) -> float:
+    """The time to form one weighted Gram matrix, or to estimate it as `add_gram` does."""
     seconds = 0.0
     for piece in linear_map.pieces:
         block, copies = piece.block, 1.0
@@ -56,24 +60,26 @@ def gram_seconds(linear_map: LinearMap) -> float:
             copies, block = block.width * (block.width + 1) / 2, block.left
         row_length = block.nnz / max(block.rows, 1)
         per_entry = 7e-10 + row_length * (SECONDS_PER_FLOP if block.is_dense else 1e-9)
+        if block.is_dense and sample is not None:
+            per_entry = (1e-9 + row_length * SECONDS_PER_FLOP / 4) * min(sample / max(block.rows, 1), 1)
         seconds += copies * block.nnz * (5e-9 if isinstance(block, Stencil) else per_entry)
     return seconds
 
 
-def _cholesky_seconds(order: int) -> float:
+def cholesky_seconds(order: int) -> float:
     return 2e-5 + 2e-9 * order**2 + SECONDS_PER_FLOP * order**3 / 2 if order <= MOST_DENSE_ORDER else float("inf")
 
 
 def _direct_choices(rows: Sequence[Rows], size: int, general: Sequence[LinearMap]) -> dict[type[System], float]:
     """Seconds per factorisation of the systems whose cost needs no analysis."""
     changing = sum(gram_seconds(block.map) * (0.08 if block.role == "constant" else 1) for block in rows)
-    choices: dict[type[System], float] = {ColumnSystem: _cholesky_seconds(size) + changing}
+    choices: dict[type[System], float] = {ColumnSystem: cholesky_seconds(size) + changing}
     if any(block.coupled for block in rows):
         return choices
     height, entries = sum(part.rows for part in general), sum(part.nnz for part in general)
     if 0 < 2 * height < size:
         per_product = SECONDS_PER_FLOP if any(part.is_dense for part in general) else 1e-9
-        choices[RowSystem] = 1e-4 + _cholesky_seconds(height) + entries * (5e-9 + per_product * entries / size)
+        choices[RowSystem] = 1e-4 + cholesky_seconds(height) + entries * (5e-9 + per_product * entries / size)
     return choices
 
 
@@ -104,8 +110,10 @@ def newton_system(rows: Sequence[Rows], column_units: Array) -> System:
     general = [block.map for block in rows if block.coupled or block.map.selection is None]
     choices = _direct_choices(rows, size, general)
     if not any(block.coupled or block.map.is_dense for block in rows):
-        width = max(map(bandwidth, general), default=0)
-        choices[BandedSystem] = _banded_seconds(general, size, width)
+        # A few rows of scattered data rule a band out, and spare a pass over all of it.
+        heads = (part.take(np.arange(HEAD)) for part in general if part.rows > 100 * HEAD and not part.stencil)
+        if _banded_seconds(general, size, max(map(bandwidth, heads), default=0)) < min(choices.values()):
+            choices[BandedSystem] = _banded_seconds(general, size, max(map(bandwidth, general), default=0))
     best = min(choices, key=choices.__getitem__)
     floor = _sparse_floor(rows, general, size)
     if choices[best] > floor:

@@ -78,6 +78,10 @@ class System(ABC):
     refines_cheaply: ClassVar[bool] = False
     needs_refinement: bool = False
     """Whether regularisation is strong enough to show in every solve."""
+    sample: float | None = None
+    """If set, a dense factor only estimates the matrix, as `add_gram` does."""
+    least_pivot: float = 1.0
+    """Of an estimated matrix, as a share of its diagonal entry."""
 
     def __init__(self, rows: Sequence[Rows], column_units: Array) -> None:
         self.rows, self.column_units, self.size = rows, column_units, len(column_units)

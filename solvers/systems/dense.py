@@ -18,6 +18,8 @@ DEPENDENCE = 1e-11
 """The share of its diagonal by which the Schur complement of possibly dependent equalities is raised."""
 PROXIMAL = 1e-10
 """The least curvature of a variable that is eliminated first, in its units."""
+SINGLE_BLUR = 1e-6
+"""The share of its diagonal that covers the rounding of a matrix formed in single precision."""
 
 
 class Cholesky:
@@ -72,11 +74,13 @@ class ColumnSystem(System):
         np.copyto(self._upper, self._constant)
         for block, part in zip(self.rows, weights, strict=True):
             if block.role != "constant":
-                add_gram(self._upper, block.map, part)
+                add_gram(self._upper, block.map, part, self.sample)
         # A loss that is flat to underflow at every row must still give a finite step.
-        diagonal = self._upper.diagonal()
+        diagonal = self._upper.diagonal() * (1 if self.sample is None else 1 + SINGLE_BLUR)
         np.fill_diagonal(self._upper, diagonal + (diagonal > 0) * EPS**2 * self.column_units)
         self._cholesky = Cholesky(self._upper, self.column_units)
+        if self.sample is not None:
+            self.least_pivot = float(np.min(self._cholesky.lower.diagonal() ** 2 / self._upper.diagonal()))
         if self.kept:
             self._reach = dtrsm(1.0, self._cholesky.lower, self._border.T, lower=True)
             schur = dsyrk(1.0, self._reach, trans=True, lower=True).T

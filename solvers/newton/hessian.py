@@ -1,0 +1,93 @@
+"""The factored Hessian of a smooth problem: estimated from large dense data for as long as that serves, then exact."""
+
+from functools import cached_property
+from math import inf
+
+from ..arrays import Array
+from ..composite import Composite
+from ..curvature import damped, factor_seconds, is_equality, is_quadratic, next_damping, rows_of
+from ..functions import Function, LogSumExp, Piecewise
+from ..gram import Hessian, kronecker_factor
+from ..maps import LinearMap
+from ..single import fits_single_precision
+from ..systems import System, gram_seconds, has_dense_data, newton_system
+from ..units import Units
+from .objective import Point
+
+WORTH_ESTIMATING = 2e-4
+"""Seconds per Gram matrix."""
+BLURRED_PIVOT = 2e-5
+"""A pivot below this share of its diagonal entry is lost in single precision."""
+MOST_BLOCK_ENTRIES = 20_000_000
+"""A softmax's Hessian holds a square block for every row."""
+
+
+def _has_straight_pieces(function: Function) -> bool:
+    return isinstance(function, Piecewise) and function.has_lower and function.has_upper
+
+
+def estimable_maps(problem: Composite) -> list[LinearMap]:
+    """The maps whose Gram matrices change from step to step, and are worth estimating."""
+    if any(is_equality(term.function) for term in problem.terms):
+        return []
+    changing = (term.map for term in problem.terms if not is_quadratic(term.function))
+    tall = (part for part in changing if has_dense_data(part) and 2 * part.rows >= problem.size)
+    return [part for part in tall if gram_seconds(part) > WORTH_ESTIMATING]
+
+
+def hessian_seconds(problem: Composite, sample: float = inf) -> float:
+    """The time to form and factor the Hessian, with dense data estimated from about `sample` rows."""
+    maps = estimable_maps(problem)
+    seconds = max(factor_seconds(problem) - sum(map(gram_seconds, maps)), 0.0)
+    seconds += sum(gram_seconds(part, sample) for part in maps)
+    for term in problem.terms:
+        if isinstance(function := term.function, LogSumExp) and kronecker_factor(term.map.pieces):
+            entries = function.size * function.width
+            seconds += inf if entries > MOST_BLOCK_ENTRIES else 1e-8 * entries + 4e-5 * function.width**2
+    return seconds
+
+
+class Curvature:
+    def __init__(self, problem: Composite, units: Units) -> None:
+        self.problem, self.units = problem, units
+        self.damping = 0.1 if any(_has_straight_pieces(term.function) for term in problem.terms) else 0.0
+        self.estimates = bool(estimable_maps(problem)) and fits_single_precision(units)
+
+    @cached_property
+    def system(self) -> System:
+        pairs = zip(self.problem.terms, self.units.rows, strict=True)
+        return newton_system(
+            [rows_of(term.function, term.map, rows.weight) for term, rows in pairs], self.units.weights
+        )
+
+    def refresh(self, point: Point, sample: float = inf) -> None:
+        """An estimate is made from about `sample` rows."""
+        self.factor([self._weights(index, point) for index in range(len(point.u))], sample)
+
+    def factor(self, weights: list[Hessian], sample: float = inf) -> None:
+        system = self.system
+        system.sample = sample if self.estimates else None
+        system.factor(weights)
+        # The classes of a softmax can shift together, so small pivots are no news there.
+        if self.estimates and system.least_pivot < BLURRED_PIVOT and not self._has_softmax:
+            self.estimates = sample < inf
+            self.factor(weights)
+
+    @property
+    def _has_softmax(self) -> bool:
+        return any(isinstance(term.function, LogSumExp) for term in self.problem.terms)
+
+    def inverse(self, gradient: Array, refinements: int = 2) -> Array:
+        system = self.system
+        return -system.solve(gradient, [None] * len(system.rows), refinements * system.needs_refinement).dx
+
+    def note_step(self, length: float) -> None:
+        self.damping = next_damping(self.damping, length)
+
+    def _weights(self, index: int, point: Point) -> Hessian:
+        function, hessian = self.problem.terms[index].function, point.hessians[index]
+        if is_equality(function):
+            return self.units.rows[index].weight
+        if isinstance(function, LogSumExp):
+            return function.hessian(hessian)
+        return damped(function, self.units.rows[index], point.u[index], point.z[index], hessian, self.damping)
