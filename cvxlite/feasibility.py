@@ -1,8 +1,9 @@
 """Points of sets that are known through an oracle, and how deep inside a set a point lies."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from math import inf, isfinite
 from numbers import Integral, Real
 from typing import Any, Literal
@@ -13,7 +14,7 @@ import scipy.sparse as sp
 from .backends.feasibility import BACKENDS, step_limit
 from .certificate import plain
 from .dispatch import check_options
-from .errors import Error, did_you_mean
+from .errors import Error, did_you_mean, within_memory
 from .expression.values import as_data, first_position
 from .form.form import Form
 from .solvers.arrays import Array, scale_rows
@@ -32,6 +33,8 @@ PATIENCE = 500
 """The steps per dimension that relaxation gets before the set counts as thin."""
 CUT_TOLERANCE = 1e-9
 """How far a'y may exceed b, relative to their terms, before a cut counts as wrong."""
+KEPT_ENTRIES = 1_000_000
+"""Of the latest cuts, which give the margin."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,22 @@ class OracleResult:
     iterations: int
     point: Array
     """Under `limit`, the last iterate, which is outside the set."""
+    cuts: Sequence[tuple[Array, float]] = field(repr=False)
+
+    @property
+    def variables(self) -> dict[str, Array]:
+        return {"y": self.point}
+
+    @property
+    def margin(self) -> float:
+        """The least slack of the oracle's cuts, with rows of length one; on a cone, at y / ‖y‖.
+
+        The set may have nearer sides that the oracle never showed, so this bounds the point's depth from above.
+        """
+        if self.status != "optimal":
+            raise Error("no point was found, so there is no margin")
+        least = min(((normal @ self.point - level) / norm(normal) for normal, level in self.cuts), default=inf)
+        return float(least if any(level for _, level in self.cuts) else least / (norm(self.point) or 1.0))
 
     @property
     def objective(self) -> float | None:
@@ -55,9 +74,10 @@ class OracleResult:
 
     def to_dict(self) -> dict[str, Any]:
         figures = {name: getattr(self, name) for name in ("status", "objective", "backend", "iterations")}
-        return plain({**figures, "variables": {"y": self.point}})
+        return plain({**figures, "variables": self.variables})
 
 
+@within_memory()
 def find_point(
     oracle: Callable[[Array], Any],
     dim: int,
@@ -87,14 +107,21 @@ def find_point(
     control = Control(deadline=inf if time_limit is None else time.monotonic() + time_limit)
     most_steps, steps = step_limit(options, MOST_ORACLE_STEPS), 0
     plan = {backend: most_steps} if backend else {"relaxation": PATIENCE * int(dim), "rescaled_perceptron": most_steps}
+    cuts: deque[tuple[Array, float]] = deque(maxlen=KEPT_ENTRIES // (int(dim) + 20) + 1)
+
+    def separate(y: Array) -> tuple[Array, float] | None:
+        if cut := _checked_cut(oracle(y.copy()), y):
+            cuts.append(cut)
+        return cut
+
     for name, allowed in plan.items():
-        iterates = iterates_in(lambda y: _checked_cut(oracle(y.copy()), y), int(dim), usable[name].method(options))
+        iterates = iterates_in(separate, int(dim), usable[name].method(options))
         search = Search(iterates, control)
         search.advance(min(allowed, most_steps - steps))
         steps += search.steps
         if search.found or steps == most_steps or control.expired:
             break
-    return OracleResult("optimal" if search.found else "limit", name, steps, search.point)
+    return OracleResult("optimal" if search.found else "limit", name, steps, search.point, cuts)
 
 
 def _checked_cut(answer: Any, y: Array) -> tuple[Array, float] | None:
@@ -121,6 +148,7 @@ def _checked_cut(answer: Any, y: Array) -> tuple[Array, float] | None:
     return normal / peak, level / peak
 
 
+@within_memory()
 def cone_width(A: Any) -> float:
     """The radius of the largest ball in {y : A'y > 0} whose centre has length one, or 0 if that cone is empty."""
     columns = as_data(A, "A").value

@@ -112,3 +112,17 @@ def test_a_bad_cut_is_named(answer, cause):
 def test_a_bad_call_is_named(keywords, cause):
     with pytest.raises(cl.Error, match=cause):
         cl.find_point(lambda y: None, **keywords)
+
+
+@pytest.mark.parametrize("level", [0.0, 10.0])
+def test_the_margin_is_the_distance_to_a_half_space(level):
+    normal = np.array([3.0, 4.0])
+    result = cl.find_point(lambda y: None if normal @ y > level else (normal, level), 2)
+    distance = (normal @ result["y"] - level) / 5
+    assert result.margin == pytest.approx(distance if level else distance / np.linalg.norm(result["y"]))
+
+
+def test_a_search_that_found_nothing_has_no_margin():
+    result = cl.find_point(lambda y: (np.ones(1), y[0] + 1), 1, max_iterations=3)
+    with pytest.raises(cl.Error, match="no point was found"):
+        _ = result.margin
