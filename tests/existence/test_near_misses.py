@@ -110,8 +110,9 @@ def test_real_room_inside_a_cone_is_found():
     assert result["objective"] == pytest.approx(3 - 3 * np.log(3))
 
 
-def test_normal_equations_of_rounded_data_are_not_unbounded():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", [0, 5, 6])
+def test_normal_equations_of_rounded_data_are_not_unbounded(seed):
+    rng = np.random.default_rng(seed)
     X = (rng.normal(size=(120, 3)) @ rng.normal(size=(3, 10))).astype(np.float32)
     _, result = solved("minimize quad_form(b, X'*X)/2 - (X'*y)'b", X=X, y=rng.normal(size=120))
     assert result["status"] != "unbounded"
@@ -159,3 +160,36 @@ def test_a_bounded_feasible_set_has_a_solution(text):
 def test_a_direction_too_long_or_short_to_square_keeps_the_slope_of_a_norm(length):
     composite = cl.parse("var x[2]; minimize norm2(x) - x[0]/2").form.composite
     assert Ray.of(composite, np.array([length, 0.0])) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("var S[2,2] symmetric; minimize trace(S) s.t. S >> 0, diag(S) == 1, S[0,1] == 1 + e", "infeasible"),
+        ("var x[2]; minimize x[1] s.t. norm2(x) <= 1, x[0] >= 1 + e", "infeasible"),
+        ("var x[2000]; minimize sum_squares(x) s.t. sum(x) >= 1000*(1 + e), x <= 0.5", "infeasible"),
+        ("var x[2000], y[]; minimize sum(x) + abs(y) - (1 + e)*y s.t. x >= 1", "unbounded"),
+        ("var x[2000], u[], y[]; minimize sum(x) + u - (1 + e)*y s.t. x >= 1, u >= y, y >= 0", "unbounded"),
+    ],
+)
+def test_a_fine_failure_is_found_in_a_cone_and_in_a_larger_model(text, status):
+    assert solved(text, e=1e-9)[1]["status"] == status
+    assert solved(text, e=-1e-9)[1]["status"] != status
+
+
+def test_a_point_that_ran_off_is_not_optimal():
+    _, result = solved("var S[25,25] symmetric; minimize S[0,0] s.t. S >> 0, S[0,1] == 1")
+    assert result["status"] in ("not_attained", "inaccurate")
+
+
+@pytest.mark.parametrize("level", [-30, 20, 30])
+def test_a_solution_far_from_the_data_is_accepted(level):
+    _, result = solved("var x[]; minimize x s.t. log(x) >= level", level=level)
+    assert (result["status"], exists(result)["verdict"]) == ("optimal", "yes")
+    assert result["objective"] == pytest.approx(np.exp(level), rel=1e-7, abs=0)
+
+
+@pytest.mark.parametrize("bound", [1e12, 1e20, 1e30, 1e100])
+def test_a_huge_bound_does_not_excuse_a_wrong_point(bound):
+    _, result = solved("var x[]; maximize x s.t. exp(x) <= bound", bound=bound)
+    assert result["status"] != "optimal" or result["objective"] == pytest.approx(np.log(bound))

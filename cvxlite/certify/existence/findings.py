@@ -59,6 +59,11 @@ _GROUNDS = {
         "Some of the constraints alone leave no ray along which a variable can move.",
         "On a closed and bounded set a convex objective reaches its lowest value (Weierstrass).",
     ),
+    "lowest": (
+        "a feasible point brings every term to zero",
+        "No term can be negative.",
+        "At a point well inside the curved constraints, each is zero.",
+    ),
     "face": (
         "the constraints leave only an edge of a cone, and on it no direction improves the objective forever",
         "A weighted sum of the constraints shows that every feasible point lies on that edge.",

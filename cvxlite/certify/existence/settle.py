@@ -24,12 +24,12 @@ from ...verifier.existence.lifting import (
 from ...verifier.existence.linear import TooLargeError
 from ...verifier.existence.points import is_exactly_feasible, offsets, problem_units
 from .attainment import Recession, from_solution, is_nearly_bounded
-from .confinement import confinement
 from .curves import by_facial_reduction
 from .escape import along_ray
 from .feasibility import given_point, settle_feasibility
 from .findings import Existence, attained, provisional, undecided
 from .sharpening import MOST_LINEAR_ENTRIES, exact_point, inner_point
+from .without_duals import confinement, lowest_point
 
 MOST_MAGNIFIED_ENTRIES = 1_000
 """The nonzeros up to which a conflict or a ray that the tolerance hides is looked for by every means."""
@@ -95,8 +95,9 @@ def _settle(form: Form, solution: Solution, accurate: bool, control: Control) ->
     existence = (
         attained(form, evidence, point, point) if evidence else _by_search(form, domain, point, solution, recession)
     )
-    if existence.status is None and searches and (evidence := confinement(form, domain.composite, control)):
-        existence = attained(form, evidence, point, point)
+    if existence.status is None and searches:
+        evidence = confinement(form, domain.composite, control) or lowest_point(problem, control)
+        existence = attained(form, evidence, point, point) if evidence else existence
     if existence.status is None:
         return replace(existence, is_suspect=searches and not control.expired and _may_run_off(form, recession))
     if existence.status != "optimal":

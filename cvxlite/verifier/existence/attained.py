@@ -12,8 +12,8 @@ from ...solvers.functions import Piecewise, Quadratic, recession
 from ...solvers.maps import Piece
 from .faces import face, far_limit
 from .interior import DualPoint, Hold, grows_by_structure
-from .lifting import conic_form, is_polyhedral, never_falls, recession_cone
-from .points import CLEARANCE, EXACT, TOLERANCE, admitted_dual, is_bounded_below, is_clear_of_edges
+from .lifting import conic_form, is_polyhedral, never_falls, recession_cone, zero_set
+from .points import CLEARANCE, EXACT, TOLERANCE, admitted_dual, is_bounded_below, is_clear_of_edges, is_inside
 from .reading import Saved, read_dual, read_point, read_vector
 
 WIDE_CLEARANCE = 1e-2
@@ -122,6 +122,10 @@ def is_attained(problem: Composite, evidence: Saved) -> bool:
             narrowed = conic and face(conic, read_dual(evidence["face"], conic))
             inner = evidence["attained"]
             return narrowed is not None and inner["rule"] not in ("face", "reached") and is_attained(narrowed, inner)
+        case "lowest":
+            return (zeros := zero_set(problem)) is not None and is_inside(
+                zeros, read_vector(evidence["at"], zeros.size)
+            )
         case "reached":
             return _is_reached(problem, evidence)
     return False

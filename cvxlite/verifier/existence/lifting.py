@@ -159,6 +159,17 @@ def recession_cone(problem: Composite) -> System:
     return lifting.system()
 
 
+def zero_set(problem: Composite) -> Composite | None:
+    """The feasible points at which every term is zero, if no term can be less and each is piecewise."""
+    functions = [term.function for term in problem.terms]
+    if not never_falls(problem) or not all(g.is_constraint or isinstance(g, Piecewise) for g in functions):
+        return None
+    lifting = Lifting(problem.size)
+    for term in problem.terms:
+        recession.require_level(term.function, lifting, argument_of(term))
+    return lifting.system().composite
+
+
 def conic_form(problem: Composite) -> Composite | None:
     """The same problem as a linear objective over cones, if each of its functions can be so written."""
     if not all(term.function.has_graph for term in problem.terms):

@@ -187,6 +187,11 @@ def is_strictly_feasible(problem: Composite, x: Array) -> bool:
     return is_feasible(System.unmarked(problem), x, EXACT) and is_clear_of_edges(problem, x, every_row)
 
 
+def is_inside(problem: Composite, x: Array) -> bool:
+    """Slater's condition, with the linear rows held to rounding."""
+    return is_strictly_feasible(problem, x) and is_exactly_feasible(System.unmarked(problem), x)
+
+
 def admitted_dual(problem: Composite, x: Array, z: Dual) -> Dual:
     pairs = zip(problem.terms, z, strict=True)
     return tuple(recession.admitted(term.function, partial(term.argument, x), part) for term, part in pairs)

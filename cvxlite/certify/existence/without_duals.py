@@ -1,6 +1,6 @@
-"""Weierstrass's theorem: some of the constraints alone keep the variables in a bounded set.
+"""Proofs of existence that need no multipliers, and so settle models whose dual has no interior.
 
-This needs no multipliers, so it settles models whose dual has no interior.
+Either some constraints alone keep the variables in a bounded set (Weierstrass), or a point brings every term to zero.
 """
 
 from collections.abc import Iterator
@@ -12,7 +12,10 @@ from ...solvers.composite import Composite
 from ...solvers.control import Control
 from ...solvers.functions import Piecewise, SecondOrder
 from ...verifier.existence.attained import only_terms
+from ...verifier.existence.lifting import zero_set
+from ...verifier.existence.points import is_inside
 from .attainment import Recession
+from .conic import Probe, homogenised, points_of
 from .findings import Evidence
 
 MOST_BALLS = 8
@@ -24,6 +27,12 @@ def confinement(form: Form, domain: Composite, control: Control) -> Evidence | N
         if found and found[1].confines(form.user_size):
             return {"rule": "confined", "terms": chosen, "rays": found[0]}
     return None
+
+
+def lowest_point(problem: Composite, control: Control) -> Evidence | None:
+    if (zeros := zero_set(problem)) is None or (probe := Probe.of(homogenised(zeros), control)) is None:
+        return None
+    return next(({"rule": "lowest", "at": x} for x in points_of(probe) if is_inside(zeros, x)), None)
 
 
 def _subsets(domain: Composite, user_size: int) -> Iterator[list[int]]:
