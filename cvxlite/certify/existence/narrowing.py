@@ -33,6 +33,8 @@ def solved_on_face(form: Form, attempt: Attempt, control: Control) -> Attempt | 
     try:
         with np.errstate(all="ignore"):
             for x, z in _pairs(problem, control):
+                if form.evaluate and not np.isfinite(form.evaluate(form.point(x))).all():
+                    break
                 if (accuracy := measure(problem, x, z, control.tol)).error <= control.tol:
                     solution = replace(attempt.solution, outcome=Outcome.CONVERGED, x=x, z=accuracy.z)
                     return replace(attempt, solution=solution, accuracy=accuracy, accurate=True)

@@ -192,14 +192,15 @@ def irreducible_conflict(domain: System, rows: Balanced, blends: Matrix, free: M
     if not blends.shape[0]:
         return None
     sums = sp.csr_array(blends @ rows.matrix)
-    gains = sums[:, [-1]].toarray().ravel()
+    gains, equations = sums[:, [-1]].toarray().ravel(), sums[:, :-1].T.tocsr()
+    equations = equations[np.diff(equations.indptr) > 0]
     strictness = -(blends @ (per_row(domain.composite, domain.marked) & rows.signed).astype(float))
     result = linear_program(
         control,
         np.ones(len(gains)),
         (0, None),
-        A_eq=sp.vstack([sums[:, :-1].T, sp.csr_array((gains + strictness)[None, :])]),
-        b_eq=np.append(np.zeros(domain.composite.size), 1.0),
+        A_eq=sp.vstack([equations, sp.csr_array((gains + strictness)[None, :])]),
+        b_eq=np.append(np.zeros(equations.shape[0]), 1.0),
         A_ub=-gains[None, :],
         b_ub=np.zeros(1),
     )

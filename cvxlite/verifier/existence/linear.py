@@ -12,7 +12,7 @@ from ...solvers.maps import LinearMap
 
 Solve = Callable[[Array], Array]
 
-SMALL = 100_000
+SMALL = 20_000
 """Up to this many entries, dense arithmetic beats the overhead of sparse."""
 MOST_GRAM_ENTRIES = 25_000_000
 MOST_FILLED_ENTRIES = 4_000_000
