@@ -104,7 +104,7 @@ def solve_field(field: Field, control: Control, start: Solution | None = None) -
     floor = 0.0 if field.logs or field.floors else -np.inf
     x, flow, cuts, finished = split_by_cuts(losses, edges, np.clip(flow, edges.lower, edges.upper), floor, control)
     with np.errstate(all="ignore"):
-        z = _duals(field, x, flow / factors)
+        z = _duals(field, x, flow / factors, losses.counts)
     if control.log:
         control.report(cuts=cuts, gap=measure(problem, x, z, control.tol).error)
     outcome = Outcome.CONVERGED if finished else Outcome.LIMIT
@@ -128,15 +128,22 @@ def _node_losses(field: Field) -> tuple[Array, Array, Array]:
     return curvature, slope, counts
 
 
-def _duals(field: Field, x: Array, edge_duals: Array) -> tuple[Array, ...]:
+def _duals(field: Field, x: Array, edge_duals: Array, counts: Array) -> tuple[Array, ...]:
     ends = np.cumsum([term.map.rows for term in field.edges])
     duals = dict(zip(field.edges, np.split(edge_duals, ends[:-1]), strict=True))
     duals |= {term: gradient_of(term, x) for term in field.ridges + field.logs}
     duals |= {term: _limits(term)[1] for term in field.floors}
     terms = field.problem.terms
+    if field.logs or field.floors:
+        residual = field.problem.dual_residual([duals[term] for term in terms])
+    for term in field.logs:
+        assert isinstance(term.function, Smooth)
+        # Where a node's value is its count, its forces are all rounding errors, which cancel only if made to.
+        nodes, coefficients = entries_read(term.map)
+        duals[term] = duals[term] - term.function.weights / coefficients * (residual[nodes] / counts[nodes])
     if field.floors and not x.all():
         # At a node held at zero, the bounds share the slope that the flow leaves over.
-        left_over = np.where(x == 0, np.maximum(field.problem.dual_residual([duals[term] for term in terms]), 0), 0)
+        left_over = np.where(x == 0, np.maximum(residual, 0), 0)
         shares = sum(term.map.rmatvec(np.ones(term.map.rows)) for term in field.floors)
         for term in field.floors:
             duals[term] = duals[term] - (left_over / shares)[entries_read(term.map)[0]]

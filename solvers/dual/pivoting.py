@@ -4,6 +4,8 @@ Each step solves the optimality equations on the coordinates that are off their 
 stop there, and all that want to leave one do. From a good guess this ends in a few steps; from a poor one it gives up.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..arrays import Array, Indices
@@ -18,7 +20,7 @@ def pivot(dual: BoxDual, iterate: Iterate, control: Control) -> tuple[Iterate | 
     """The minimiser, if the changes kept growing fewer, and the number of steps."""
     at, z, weights, free = dual.coordinates, iterate.z, iterate.weights, iterate.free
     is_inside = (at.lower < z) & (z < at.upper)
-    most_changes = np.count_nonzero(is_inside)
+    most_changes = int(is_inside.sum())
     for steps in range(1, MOST_STEPS + 1):
         inside, moved = np.flatnonzero(is_inside), z.copy()
         try:
@@ -29,7 +31,7 @@ def pivot(dual: BoxDual, iterate: Iterate, control: Control) -> tuple[Iterate | 
         weights, free = weights + dual.response(moved - z), free + free_step
         z = np.clip(moved, at.lower, at.upper)
         changing = np.where(is_inside, z != moved, dual.pressures(Iterate(z, weights, free)) < 0)
-        changes = np.count_nonzero(changing)
+        changes = int(changing.sum())
         if not changes:
             return Iterate(z, weights, free), steps
         if changes >= most_changes or control.expired:
@@ -48,5 +50,5 @@ def _newton(dual: BoxDual, iterate: Iterate, inside: Indices) -> tuple[Array, Ar
     slopes = dual.arguments(iterate)[inside] - at.softness * iterate.z[inside]
     solved = solve_definite(system.T, np.column_stack([slopes, at.free_columns]))
     reduced = at.free_columns.T @ solved
-    free_step = -np.linalg.solve(reduced[:, 1:], reduced[:, 0] + dual.imbalance(iterate.z))
+    free_step: Any = -np.linalg.solve(reduced[:, 1:], reduced[:, 0] + dual.imbalance(iterate.z))
     return solved[:, 0] + solved[:, 1:] @ free_step, free_step

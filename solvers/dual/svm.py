@@ -133,7 +133,9 @@ class _Run:
     def _pivoted(self) -> Solution | None:
         iterate, steps = pivot(self.dual, self.iterate, self.control)
         self.newton_steps += steps
-        return iterate and self._accepted(iterate, self._error(iterate, self.dual.arguments(iterate)), exact=True)
+        if iterate is None:
+            return None
+        return self._accepted(iterate, self._error(iterate, self.dual.arguments(iterate)), exact=True)
 
     def _finish(self, arguments: Array, chosen: Indices) -> tuple[Iterate, float] | None:
         """Solve on the working set, and enlarge it until no coordinate outside it wants to move. With its error."""

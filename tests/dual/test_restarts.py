@@ -50,4 +50,4 @@ def test_a_flow_from_far_larger_data_does_no_harm():
 
 @pytest.mark.parametrize(("backend", "text"), ITERATIVE)
 def test_an_expired_limit_ends_the_run(backend, text):
-    assert parse(text).solve(backend=backend, time_limit=1e-9).status != "optimal"
+    assert parse(text).solve(backend=backend, time_limit=1e-9).status == "limit"
