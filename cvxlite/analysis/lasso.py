@@ -1,4 +1,4 @@
-"""The lasso's shortcut: a whole path in a few matrix products, with each result bound only when it is examined."""
+"""The shortcut for the lasso and the elastic net: a path in a few matrix products, each result bound when read."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,7 +16,9 @@ from ..solvers.arrays import Array
 from ..solvers.composite import Outcome, Solution, Term
 from ..solvers.control import Control
 from ..solvers.functions import Piecewise
-from ..solvers.lasso_path.driver import Batch, Lasso, multipliers, products, solve_path
+from ..solvers.lasso_path.driver import Batch, solve_path
+from ..solvers.lasso_path.problem import Lasso, multipliers
+from ..solvers.lasso_path.products import products
 from .trees import at_value
 from .weights import Weighing
 
@@ -29,8 +31,9 @@ def lasso_in(weighed: Weighing | None, values: Array, backend: str | None) -> La
     if weighed is None or weighed.cost.any() or backend is not None or np.count_nonzero(values > 0) < FEWEST_VALUES:
         return None
     form = weighed.unit.form
-    lasso = Lasso.of(form.composite) if form.composite.size == form.user_size else None
-    return lasso if lasso and [form.composite.terms[index] for index in weighed.terms] == [lasso.penalty] else None
+    terms = {form.composite.terms[index] for index in weighed.terms}
+    lasso = Lasso.of(form.composite, terms) if form.composite.size == form.user_size else None
+    return lasso if lasso and terms - set(lasso.ridges) == {lasso.penalty} else None
 
 
 def batches(lasso: Lasso, values: Array, control: Control) -> Iterator[tuple[list[int], Batch]]:
@@ -56,11 +59,11 @@ def held_out_losses(lasso: Lasso, held_out: Term, values: Array, control: Contro
 def lasso_results(
     unit: Problem, lasso: Lasso, name: str, values: Array, control: Control
 ) -> Iterator[tuple[int, Result]]:
-    started = perf_counter()
+    started, unhurried = perf_counter(), replace(control, deadline=np.inf)
     for positions, batch in batches(lasso, values, control):
         seconds = (perf_counter() - started) / len(positions)
         for row, position in enumerate(positions):
-            yield position, _LassoResult(unit, (name, values[position]), batch, row, control, seconds)
+            yield position, _LassoResult(unit, (name, values[position]), batch, row, unhurried, seconds)
         started = perf_counter()
 
 
@@ -70,7 +73,7 @@ class _LassoResult(Result):
     def __init__(
         self, unit: Problem, setting: tuple[str, float], batch: Batch, row: int, control: Control, seconds: float
     ) -> None:
-        self._unit, self._setting, self._control = unit, setting, replace(control, deadline=np.inf)
+        self._unit, self._setting, self._control = unit, setting, control
         self._x = np.zeros(unit.form.user_size)
         self._x[batch.columns] = batch.solutions[row] + 0.0
         self.status, self.backend, self.iterations = "optimal", BACKEND, batch.systems

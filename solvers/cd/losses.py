@@ -162,8 +162,8 @@ class Losses:
         ridge, sizes = np.zeros(len(columns)), np.abs(self.cost[columns])
         for term, part in zip(self.diagonal, point.diagonal, strict=True):
             curvature = part.curvature(damping)
-            ridge += _by_column(term, curvature, 2)[columns]
-            sizes += _by_column(term, np.abs(part.z) + curvature * np.abs(term.offset), 1)[columns]
+            ridge += by_column(term, curvature, 2)[columns]
+            sizes += by_column(term, np.abs(part.z) + curvature * np.abs(term.offset), 1)[columns]
         return ridge, sizes
 
 
@@ -173,7 +173,8 @@ def _gradient(maps: Sequence[LinearMap], parts: Sequence[Expansion], size: int) 
     return sum(products[1:], products[0]) if products else np.zeros(size)
 
 
-def _by_column(term: Term, entries: Entries, power: int) -> Array:
+def by_column(term: Term, entries: Entries, power: int) -> Array:
+    """For a term of single variables: Σ entries × |coefficient|^power over the rows of each."""
     assert term.map.selection is not None
     columns, scale = term.map.selection
     return np.asarray(np.bincount(columns, entries * np.abs(scale) ** power, term.map.cols), dtype=float)

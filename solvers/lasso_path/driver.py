@@ -1,96 +1,34 @@
-"""minimise Σ curvature_i (Ax + b)_i² / 2 + level × Σ weights_j |x_j| along falling levels.
+"""minimise Σ curvature_i (Ax + b)_i² / 2 + level × Σ weights_j |x_j| + a ridge, along falling levels.
 
 Several levels are solved on a screened set of columns, and one matrix product with the data then judges them all.
 Screening extrapolates each gradient, which is piecewise linear in the level; a miss only costs solving again.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf
 
-from ..arrays import EPS, Array, Entries, Indices, Mask, dense, pick, spread
+from ..arrays import EPS, Array, Indices, Mask, dense, spread
+from ..cd.factor import submatrix
 from ..cd.working_set import WorkingSet
-from ..composite import Composite, Dual, Term
 from ..control import Control
-from ..functions import Piecewise
-from ..gram import gram, times
-from ..maps import LinearMap
+from ..gram import times
 from .active_set import solve_levels
+from .problem import Lasso
+from .products import products, transposed_products
 
-BATCH = 12
+BATCH = 10
 FURTHEST = 0.55
 """A batch ends before the level falls below this share of the last one, beyond which screening is guesswork."""
-NEAR = 0.85
+NEAR = 0.96
 """A column is screened in when its gradient is predicted to reach this share of its weight."""
 LARGEST_SUPPORT = {True: 1200, False: 300}
 """For dense and for sparse data. Beyond it, sweeps cost less than the factor's updates."""
 MOST_COLUMNS = 4000
 MARGIN = 0.1
 """The share of the tolerance that is accepted, so that a later measurement of one solution agrees."""
-
-
-@dataclass(frozen=True, eq=False)
-class Lasso:
-    loss: Term
-    penalty: Term
-    weights: Array
-    """Of each variable, at level 1."""
-    curvature: Entries
-    """Of each row. It may be zero."""
-    known_gram: Array | None = None
-
-    @property
-    def is_narrow(self) -> bool:
-        """Whether the whole Gram matrix costs less than screening would."""
-        return self.loss.map.cols <= max(128, min(self.loss.map.rows, 1000))
-
-    @cached_property
-    def gram(self) -> Array:
-        return gram(self.loss.map, self.curvature) if self.known_gram is None else self.known_gram
-
-    def split(self, rows: Indices) -> tuple["Lasso", Term]:
-        """The lasso without these rows, whose others weigh as much as all did; and the loss on these rows."""
-        whole = self.loss
-        assert isinstance(whole.function, Piecewise)
-        held_out = Term(whole.function.take(rows), whole.map.take(rows), pick(whole.offset, rows))
-        growth = whole.map.rows / (whole.map.rows - len(rows))
-        curvature = growth * spread(self.curvature, whole.map.rows)
-        curvature[rows] = 0
-        rest = growth * (self.gram - gram(held_out.map, pick(self.curvature, rows))) if self.is_narrow else None
-        # The difference loses the digits of a column that lives mostly on these rows.
-        is_exact = rest is not None and np.all(np.diag(rest) >= np.diag(self.gram) / 4)
-        return replace(self, curvature=curvature, known_gram=rest if is_exact else None), held_out
-
-    @staticmethod
-    def of(problem: Composite) -> "Lasso | None":
-        if len(problem.terms) != 2 or problem.cost.any() or problem.constant:
-            return None
-        for loss, penalty in (problem.terms, problem.terms[::-1]):
-            square, kink = loss.function, penalty.function
-            if not (isinstance(square, Piecewise) and square.is_square and isinstance(kink, Piecewise)):
-                continue
-            is_norm = kink.is_polyhedral and not kink.has_boundary and np.all(kink.lower == -kink.upper)
-            is_stored = all(piece.block.nnz > piece.block.cols for piece in loss.map.pieces)
-            if is_norm and is_stored and not np.any(penalty.offset) and penalty.map.selection and not loss.map.stencil:
-                columns, coefficients = penalty.map.selection
-                weights = np.bincount(columns, np.abs(coefficients) * kink.upper, problem.size)
-                assert square.curvature is not None
-                return Lasso(loss, penalty, np.asarray(weights, dtype=float), square.curvature)
-        return None
-
-
-def multipliers(problem: Composite, x: Array) -> Dual:
-    """At a solution of a lasso."""
-    lasso = Lasso.of(problem)
-    assert lasso and lasso.penalty.map.selection
-    square, kink = lasso.loss.function, lasso.penalty.function
-    assert isinstance(square, Piecewise) and isinstance(kink, Piecewise)
-    slopes, (columns, coefficients) = square.slopes(lasso.loss.argument(x)), lasso.penalty.map.selection
-    shares = np.clip(-lasso.loss.map.rmatvec(slopes)[columns] / lasso.weights[columns], -1, 1)
-    kinks = np.where(x[columns] != 0, np.sign(x[columns]), shares) * np.sign(coefficients) * kink.upper
-    return tuple(slopes if term is lasso.loss else kinks for term in problem.terms)
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,8 +64,9 @@ class _State:
         self.linear = -self.map.rmatvec(self.curvature * self.offset)
         self.energy = float(self.offset @ (self.curvature * self.offset))
         self.working = WorkingSet([self.map], size, lasso.is_narrow)
-        self.gram = lasso.gram if self.working.whole else np.empty((0, 0))
-        room = min(size, rows + 1, LARGEST_SUPPORT[self.map.is_dense or self.working.whole])
+        self.gram = lasso.gram.copy() if self.working.whole else np.empty((0, 0))
+        self.fixed_ridge, self.level_ridge = lasso.fixed_ridge, lasso.level_ridge
+        room = min(size, size if lasso.ridges else rows + 1, LARGEST_SUPPORT[self.map.is_dense or self.working.whole])
         self.upper, self.support, self.count = np.empty((room, room)), np.empty(room, dtype=np.intp), 0
         self.x, self.signs = np.zeros((2, len(self.gram)))
         self.level = float(np.max(np.abs(self.linear) / np.where(self.weights > 0, self.weights, np.inf)))
@@ -143,14 +82,11 @@ class _State:
             if not self._screen(levels[-1]):
                 return None
         columns = self.working.columns
-        solutions = np.empty((len(levels), len(columns)))
-        problem = (self.gram, self.linear[columns], self.weights[columns], np.array(levels))
-        solved, self.count, systems = solve_levels(
-            *problem, self.upper, self.support, self.count, self.x, self.signs, solutions
-        )
+        solutions, systems = self._solve(levels)
+        solved = len(solutions)
         if not solved:
             return None
-        levels, solutions = levels[:solved], solutions[:solved]
+        levels = levels[:solved]
         pulls, objectives, gaps, passed = self._judge(levels, solutions, self.working.whole)
         if self.working.whole and not passed.all():
             levels, solutions = levels[: passed.argmin() + BATCH], solutions[: passed.argmin() + BATCH]
@@ -162,6 +98,31 @@ class _State:
             return None
         self._remember(levels, pulls, good, outside)
         return Batch(columns, solutions[:good], objectives[:good], gaps[:good], -(-systems // solved))
+
+    def _solve(self, levels: Array) -> tuple[Array, int]:
+        """The solutions on the working set at the first of these levels, and how many linear systems they took."""
+        columns, places = self.working.columns, np.diag_indices(len(self.working.columns))
+        plain, fixed, growing = self.gram[places], self.fixed_ridge[columns], self.level_ridge[columns]
+        # A ridge that follows the level needs a new factor each time.
+        is_changing = bool(self.level_ridge.any())
+        runs = np.array(levels[:BATCH, None] if is_changing else [levels])
+        solutions, done, systems = np.empty((runs.size, len(columns))), 0, 0
+        for run in runs:
+            self.gram[places] = diagonal = plain + fixed + run[0] * growing
+            if is_changing and self.count:
+                matrix = submatrix(self.gram, self.support[: self.count], diagonal)
+                lower, failed = dpotrf(matrix.T, lower=True, clean=False, overwrite_a=True)
+                if failed:
+                    break
+                self.upper[: self.count, : self.count] = lower.T
+            problem = self.gram, self.linear[columns], self.weights[columns], run
+            factor = self.upper, self.support, self.count
+            solved, self.count, more = solve_levels(*problem, *factor, self.x, self.signs, solutions[done:])
+            done, systems = done + solved, systems + more
+            if solved < len(run):
+                break
+        self.gram[places] = plain
+        return solutions[:done], systems
 
     def _remember(self, levels: Array, pulls: Array, good: int, outside: Mask) -> None:
         self.missed = np.flatnonzero(outside.any(axis=0))
@@ -210,9 +171,10 @@ class _State:
         else:
             residuals = products(self.working.maps[0], solutions) + self.offset
             slopes = residuals * self.curvature
-            pulls, losses = _transposed_products(self.map, -slopes), np.einsum("ij,ij->i", slopes, residuals) / 2
+            pulls, losses = transposed_products(self.map, -slopes), np.einsum("ij,ij->i", slopes, residuals) / 2
             doubts = doubt = 0.0
-        limits, inside = np.outer(levels, self.weights[columns]), pulls[:, columns]
+        ridged = (self.fixed_ridge[columns] + np.outer(levels, self.level_ridge[columns])) * solutions
+        limits, inside = np.outer(levels, self.weights[columns]), pulls[:, columns] - ridged
         kinks = np.where(solutions != 0, np.sign(solutions) * limits, np.clip(inside, -limits, limits))
         errors = inside - kinks
         floors = np.outer(np.sqrt(2 * losses / self.map.rows), roots)
@@ -223,20 +185,6 @@ class _State:
             beyond = np.abs(pulls) > np.outer(levels * (1 + self.tol), self.weights)
             beyond[:, columns] = False
             passed &= ~beyond.any(axis=1)
-        objectives = losses + np.einsum("ij,ij->i", limits, sizes)
+        objectives = losses + np.einsum("ij,ij->i", limits + np.abs(ridged) / 2, sizes)
         gaps = (np.abs(np.einsum("ij,ij->i", errors, solutions)) + doubt) / objectives
         return pulls, objectives, gaps, passed & (gaps <= self.tol)
-
-
-def products(linear_map: LinearMap, points: Array) -> Array:
-    """Ax for each row x."""
-    parts = ((piece.block.matrix @ points[:, piece.span].T).T * piece.scale for piece in linear_map.pieces)
-    return sum(parts, np.zeros((len(points), linear_map.rows)))
-
-
-def _transposed_products(linear_map: LinearMap, duals: Array) -> Array:
-    """A'z for each row z."""
-    result = np.zeros((len(duals), linear_map.cols))
-    for piece in linear_map.pieces:
-        result[:, piece.span] = (duals * piece.scale) @ piece.block.matrix
-    return result

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
-from sklearn.linear_model import LogisticRegression, lasso_path
+from sklearn.linear_model import ElasticNet, LogisticRegression, lasso_path
 
 import cvxlite as cl
 from tests.analysis.samples import N, P, X, model, signs, weights, y
@@ -187,3 +187,20 @@ def test_a_parameter_that_sets_the_structure():
 def test_bad_calls(arguments, message):
     with pytest.raises(cl.Error, match=message):
         model("squared(c + X*b, y) + lam*norm1(b)").path(*arguments)
+
+
+@pytest.mark.parametrize("shape", [(40, 300), (90, 30)])
+@pytest.mark.parametrize("follows", [True, False])
+def test_an_elastic_net_path_matches_scikit_learn(shape, follows):
+    rng = np.random.default_rng(2)
+    A = rng.normal(size=shape)
+    target = 2 + A[:, :5].sum(axis=1) + rng.normal(size=len(A))
+    text = f"squared(c + X*b, y) + lam*norm1(b) + {'lam' if follows else '7'}*sum_squares(b)"
+    path = model(text, X=A, y=target).path("lam", count=14, depth=0.01)
+    for lam, result in zip(path.values, path, strict=True):
+        total = lam + 2 * (lam if follows else 7)
+        expected = ElasticNet(total / len(A), l1_ratio=lam / total, tol=1e-13, max_iter=10**6).fit(A, target)
+        assert_allclose(result["b"], expected.coef_, atol=1e-8)
+        assert result.objective == pytest.approx(result.problem.solve().objective, rel=1e-10)
+    assert "active sets" in path[9].finding.attempt.reason
+    assert cl.verify(path[9].problem, path[9].to_dict())

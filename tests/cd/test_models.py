@@ -139,3 +139,22 @@ def test_iterated_conditional_modes_stalls_on_total_variation():
     result = cl.parse("minimize squared(f, y) + lam*tv(f)", y=y, lam=lam).solve()
     assert result["f"] == pytest.approx([2.0] * 4)
     assert (objective(f), result.objective) == pytest.approx((9.0, 1.0))
+
+
+@pytest.mark.parametrize(("order", "units"), [("C", 1.0), ("F", 1.0), ("F", 1e60), ("C", 1e-60)])
+def test_sketches_and_single_precision_leave_no_trace(order, units):
+    X, y = regression(601, 5001)
+    result = solve(LASSO, X=np.asarray(X * units, order=order), y=y * units, lam=30 * units**2)
+    expected = Lasso(30 / 601, fit_intercept=False, tol=1e-13, max_iter=10**5).fit(X, y).coef_
+    assert np.count_nonzero(expected) > 200
+    assert result["b"] == pytest.approx(expected, abs=1e-9)
+    assert not solve(LASSO, X=X, y=y, lam=1.0001 * abs(X.T @ y).max())["b"].any()
+    assert np.count_nonzero(solve(LASSO, X=X, y=y, lam=0.9999 * abs(X.T @ y).max())["b"]) == 1
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_tall_problem_that_needs_most_columns_matches_scipy(order):
+    X, y = regression(1200, 400)
+    y += X.sum(axis=1) / 30
+    result = solve("minimize squared(X*b, y) subject to b >= 0", X=np.asarray(X, order=order), y=y)
+    assert result["b"] == pytest.approx(nnls(X, y)[0], abs=1e-9)
