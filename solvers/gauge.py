@@ -5,28 +5,21 @@ optimum would need. The distance to such an optimum is the error times a conditi
 """
 
 from dataclasses import dataclass
-from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from .arrays import EPS, Array, Mask, pick, spread
-from .blocks import Stored
+from .arrays import EPS, Array, Mask, spread
 from .composite import Composite, Dual, Term
-from .functions import Differentiable, Function, GroupNorm, Piecewise
-from .functions.faces import Face, Pair, Rows, has_faces, mismatch, slope_size, strict_rows
-from .maps import LinearMap, Piece
-from .typical import typical_sizes
+from .functions import Differentiable, Function, Piecewise
+from .functions.faces import Face, Pair, has_faces, mismatch, slope_size
+from .typical import variable_sizes
 
 TINY = 1e-150
-SAMPLED_ENTRIES = 20_000
 LEAST_ROUGH_DOUBT = 1e-4
 MOST_DOUBT = 0.1
 """Beyond this nothing can be read from a point."""
 BEND = 1e-4
 """A gradient's size is at least its change when the argument moves by this share."""
-
-_STRICT_PARTS: WeakKeyDictionary[Term, Rows | None] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,36 +44,6 @@ class Gauge:
         """Which of the leading variables a change moves by more than their error."""
         count = len(change)
         return np.abs(change) > self.doubt / 4 * self.x_size[:count] + 1e-7 * np.abs(self.x[:count])
-
-
-def strict_stack(problem: Composite) -> list[Rows]:
-    """The rows that are constant wherever the objective is affine on the feasible set."""
-    return [rows for term in problem.terms if (rows := strict_part(term))]
-
-
-def strict_part(term: Term) -> Rows | None:
-    """Every verdict asks for these rows, and some are dear to build."""
-    if term not in _STRICT_PARTS:
-        _STRICT_PARTS[term] = strict_rows(term.function, term.map, term.offset)
-    return _STRICT_PARTS[term]
-
-
-def lone_norm(problem: Composite) -> list[Rows]:
-    """The argument of an objective that is one 2-norm, which has the minimisers of its strictly convex square."""
-    terms = [term for term in problem.terms if not term.function.is_constraint]
-    is_lone = len(terms) == 1 and isinstance(terms[0].function, GroupNorm) and len(terms[0].function.sizes) == 1
-    return [(terms[0].map, None)] if is_lone and not problem.cost.any() else []
-
-
-def offset_norms(problem: Composite) -> list[tuple[Term, LinearMap]]:
-    """Each ‖Ax + b‖₂ with [A b]. If b is outside the range of A, no two arguments share a ray: it is strict in Ax."""
-    found = []
-    for term in problem.terms:
-        part, function = term.map, term.function
-        if isinstance(function, GroupNorm) and len(function.sizes) == 1 and np.any(term.offset):
-            offset = Piece(part.cols, Stored(np.array(spread(term.offset, part.rows))[:, None]))
-            found.append((term, LinearMap(part.rows, part.cols + 1, [*part.pieces, offset])))
-    return found
 
 
 def rough_gauge(problem: Composite, x: Array, z: Dual) -> Gauge:
@@ -124,39 +87,6 @@ def full_gauge(problem: Composite, x: Array, z: Dual) -> Gauge:
         forces = sum((term.map.abs_rmatvec(pair.z_size) for term, pair in pairs.items()), forces)
     error = _error(pairs, residual, forces)
     return Gauge(x, x_size, pairs, error, _doubt(error))
-
-
-def variable_sizes(problem: Composite, x: Array) -> Array:
-    """A positive typical size for each variable, from a sample of the rows of dense data."""
-    terms = []
-    for term in problem.terms:
-        stride = min(term.map.nnz // SAMPLED_ENTRIES, term.map.rows // 8) if term.map.is_dense else 1
-        if stride > 1:
-            rows = np.arange(0, term.map.rows, stride)
-            term = Term(Piecewise.zero(len(rows)), term.map.take(rows), pick(term.offset, rows))
-        terms.append(term)
-    sample = Composite(problem.size, tuple(terms), problem.cost)
-    if sum(term.map.nnz for term in terms) > SAMPLED_ENTRIES // 4:
-        return _balanced_sizes(sample, x)
-    sizes = typical_sizes(sample, x, sample.zero_dual()).variables
-    if not sizes.any():
-        sizes = typical_sizes(sample, np.ones(problem.size), sample.zero_dual()).variables
-    return np.where(sizes > 0, sizes, 1.0)
-
-
-def _balanced_sizes(problem: Composite, x: Array) -> Array:
-    """As `typical_sizes`, with arithmetic means for geometric ones, which takes only a few products."""
-    row_units = [np.ones(term.map.rows) for term in problem.terms]
-    for _ in range(2):
-        units = _inverse(sum(term.map.abs_rmatvec(part) for term, part in zip(problem.terms, row_units, strict=True)))
-        row_units = [_inverse(term.map.abs_matvec(units)) for term in problem.terms]
-    offsets = np.concatenate([np.abs(term.offset) * part for term, part in zip(problem.terms, row_units, strict=True)])
-    least = float(offsets[offsets > 0].min()) if offsets.any() else 0.0
-    return units * (max(float(np.mean(np.abs(x) / units)), least) or 1.0)
-
-
-def _inverse(sizes: Any) -> Array:
-    return 1 / np.where(sizes > 0, sizes, sizes.max(initial=0.0) or 1.0)
 
 
 def _subgradient(function: Function, u: Array, z: Array) -> Array:

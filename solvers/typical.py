@@ -5,18 +5,23 @@ point, or else the smallest datum, so that one huge number loosens nothing.
 """
 
 from dataclasses import dataclass
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import scipy.sparse as sp
 
-from .arrays import Array, Entries, Indices, Matrix, spread
+from .arrays import Array, Entries, Indices, Matrix, pick
 from .balance import balance
 from .composite import Composite, Dual, Term
-from .functions import Exp, GroupNorm, LogSumExp, NuclearNorm, Piecewise, Quadratic, Smooth, Softplus
+from .functions import Exp, LogSumExp, Piecewise, Quadratic, Smooth, Softplus
+from .functions.faces import slope_size
+from .maps import LinearMap
 
 SAMPLED_ENTRIES = 50_000
 LEAST_SAMPLED_ROWS = 32
+FEW_ENTRIES, FEWEST_ROWS = 20_000, 8
+"""The smaller sample that the sizes of variables alone need."""
 SLACKEST = 1e3
 REACH = 100.0
 """A point beyond this multiple of the data may be diverging, and raises the floors no further."""
@@ -33,28 +38,27 @@ def _anchors(term: Term) -> tuple[Entries, Entries, Entries]:
     """The size of the argument, the slope and the curvature that a term suggests; zero where it suggests none."""
     function = term.function
     if isinstance(function, Piecewise):
-        slope = np.abs(np.nan_to_num(function.lower, neginf=0)) + np.abs(np.nan_to_num(function.upper, posinf=0))
         # A bound that holds at zero may be of any size.
         offset = np.minimum(term.offset, 0) if function.is_inequality else term.offset
-        return offset, slope, 0.0 if function.curvature is None else function.curvature
+        return offset, slope_size(function), 0.0 if function.curvature is None else function.curvature
     if isinstance(function, Quadratic):
         return term.offset, 0.0, function.matrix.diagonal()
-    if isinstance(function, GroupNorm):
-        return term.offset, np.repeat(spread(function.weights, len(function.sizes)), function.sizes), 0.0
-    if isinstance(function, NuclearNorm):
-        return term.offset, function.weight, 0.0
     if isinstance(function, LogSumExp):
         return 1.0, function.slope, 0.0
     if isinstance(function, Smooth):
         return 1.0 if isinstance(function.curve, Exp | Softplus) else term.offset, function.slope, 0.0
-    return term.offset, 0.0, 0.0
+    return term.offset, slope_size(function), 0.0
+
+
+def _sampled_rows(linear: LinearMap, entries: int, least: int) -> Indices:
+    """Of a dense map, evenly spaced rows that hold about so many entries. An odd stride follows no pairing of rows."""
+    stride = min(linear.nnz // entries, linear.rows // least) if linear.is_dense else 1
+    return np.arange(0, linear.rows, stride | 1)
 
 
 def _sample(term: Term) -> tuple[Indices, Matrix]:
     """Rows enough to show the columns' units, and their entries as CSR."""
-    stride = min(term.map.nnz // SAMPLED_ENTRIES, term.map.rows // LEAST_SAMPLED_ROWS) if term.map.is_dense else 1
-    if stride > 1:
-        rows = np.arange(0, term.map.rows, stride | 1)
+    if len(rows := _sampled_rows(term.map, SAMPLED_ENTRIES, LEAST_SAMPLED_ROWS)) < term.map.rows:
         matrix = term.map.take(rows).sparse
         if len(np.unique(matrix.indices)) == sum(piece.block.cols for piece in term.map.pieces):
             return rows, matrix
@@ -119,6 +123,36 @@ def typical_of(problem: Composite) -> Typical:
 
 def typical_sizes(problem: Composite, x: Array, z: Dual) -> Sizes:
     return typical_of(problem).sizes(x, z)
+
+
+def variable_sizes(problem: Composite, x: Array) -> Array:
+    """A positive typical size for each variable, from a sample of the rows of dense data."""
+    terms = []
+    for term in problem.terms:
+        if len(rows := _sampled_rows(term.map, FEW_ENTRIES, FEWEST_ROWS)) < term.map.rows:
+            term = Term(Piecewise.zero(len(rows)), term.map.take(rows), pick(term.offset, rows))
+        terms.append(term)
+    if sum(term.map.nnz for term in terms) > FEW_ENTRIES // 4:
+        return _balanced_sizes(Composite(problem.size, tuple(terms), problem.cost), x)
+    sizes = typical_sizes(problem, x, problem.zero_dual()).variables
+    if not sizes.any():
+        sizes = typical_sizes(problem, np.ones(problem.size), problem.zero_dual()).variables
+    return np.where(sizes > 0, sizes, 1.0)
+
+
+def _balanced_sizes(problem: Composite, x: Array) -> Array:
+    """As `typical_sizes`, with arithmetic means for geometric ones, which takes only a few products."""
+    row_units = [np.ones(term.map.rows) for term in problem.terms]
+    for _ in range(2):
+        units = _inverse(sum(term.map.abs_rmatvec(part) for term, part in zip(problem.terms, row_units, strict=True)))
+        row_units = [_inverse(term.map.abs_matvec(units)) for term in problem.terms]
+    offsets = np.concatenate([np.abs(term.offset) * part for term, part in zip(problem.terms, row_units, strict=True)])
+    least = float(offsets[offsets > 0].min()) if offsets.any() else 0.0
+    return units * (max(float(np.mean(np.abs(x) / units)), least) or 1.0)
+
+
+def _inverse(sizes: Any) -> Array:
+    return 1 / np.where(sizes > 0, sizes, sizes.max(initial=0.0) or 1.0)
 
 
 def _mean(point: Array) -> float:

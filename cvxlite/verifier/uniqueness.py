@@ -12,13 +12,15 @@ from ..solvers.accuracy import infeasibility, measure
 from ..solvers.arrays import Array
 from ..solvers.composite import Composite, Dual, Term
 from ..solvers.functions import Differentiable, GroupNorm, NuclearNorm, Piecewise, Quadratic
-from ..solvers.functions.faces import Face, Rows, has_faces, is_linear_between, outer_face, strict_rows
+from ..solvers.functions.faces import Face, has_faces, is_linear_between, outer_face
 from ..solvers.functions.hulls import Hull
-from ..solvers.gauge import Gauge, full_gauge, lone_norm, offset_norms, rough_gauge, strict_stack, variable_sizes
+from ..solvers.gauge import Gauge, full_gauge, rough_gauge
 from ..solvers.maps import LinearMap
 from ..solvers.orders import grounded, order_graph
 from ..solvers.products import still_rows
 from ..solvers.rank import height, holds_rays
+from ..solvers.strictness import Rows, lone_norm, offset_norms, strict_rows, strict_stack
+from ..solvers.typical import variable_sizes
 from .rank import kernel_vectors
 
 FEASIBLE = 1e-7

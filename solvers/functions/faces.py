@@ -21,22 +21,14 @@ from dataclasses import dataclass, replace
 from functools import singledispatch
 
 import numpy as np
-import scipy.sparse as sp
 
 from ..arrays import Array, Entries, Indices, Mask, spread
-from ..blocks import Stored
-from ..maps import LinearMap, Piece
-from ..products import mixed
 from ..symmetric import smat, triangle
 from .base import Function
 from .cones import Blocks, Cone, Semidefinite
 from .hulls import Hull, Rays, Spectral
-from .norms import GroupNorm, NegLogDet, NuclearNorm
+from .norms import GroupNorm, NuclearNorm
 from .piecewise import Piecewise
-from .smooth import LogSumExp, Quadratic, Smooth
-
-Rows = tuple[LinearMap, Indices | None]
-"""A map and the rows of it that count; None stands for all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,50 +53,6 @@ class Face:
     hull: Hull | None = None
     apexes: Indices | None = None
     """The coordinates of the hull that are zero, and so can only grow."""
-
-
-# Strict convexity
-
-
-@singledispatch
-def strict_rows(function: Function, argument: LinearMap, offset: Entries) -> Rows | None:
-    """Rows that are constant on every segment along which the term is finite and affine."""
-    return None
-
-
-@strict_rows.register
-def _(function: Piecewise, argument: LinearMap, offset: Entries) -> Rows | None:
-    return (argument, None) if function.is_square or function.is_equality else None
-
-
-@strict_rows.register
-def _(function: Smooth | NegLogDet, argument: LinearMap, offset: Entries) -> Rows | None:
-    return argument, None
-
-
-@strict_rows.register
-def _(function: Quadratic, argument: LinearMap, offset: Entries) -> Rows | None:
-    if function.is_definite:
-        return argument, None
-    if argument.stencil and argument.selection and np.ndim(argument.pieces[0].scale) == 0:
-        return LinearMap(argument.rows, argument.cols, [Piece(argument.pieces[0].start, Stored(function.matrix))]), None
-    return mixed(function.matrix, argument), None
-
-
-@strict_rows.register
-def _(function: LogSumExp, argument: LinearMap, offset: Entries) -> Rows | None:
-    others = np.flatnonzero(np.arange(function.size) % function.width)
-    identity = sp.eye_array(function.size, format="csr")
-    return mixed(identity[others] - identity[others - others % function.width], argument), None
-
-
-@strict_rows.register
-def _(function: GroupNorm, argument: LinearMap, offset: Entries) -> Rows | None:
-    if not np.any(offset):
-        return None
-    constant = (argument.abs_matvec(np.ones(argument.cols)) == 0) & (spread(offset, function.size) != 0)
-    groups = np.logical_or.reduceat(constant, function.starts)
-    return (argument, np.flatnonzero(np.repeat(groups, function.sizes))) if groups.any() else None
 
 
 def has_faces(function: Function) -> bool:

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from cvxlite.solvers import functions as g
-from cvxlite.solvers.functions.faces import Pair, inner_face, mismatch, outer_face, strict_rows
+from cvxlite.solvers.functions.faces import Pair, inner_face, mismatch, outer_face
 from cvxlite.solvers.maps import LinearMap
+from cvxlite.solvers.strictness import strict_rows
 from cvxlite.solvers.symmetric import svec
 
 ROTATION = np.linalg.qr(np.random.default_rng(0).normal(size=(3, 3)))[0]

@@ -12,12 +12,13 @@ from scipy.linalg import solve_triangular
 from ...solvers.arrays import Array, Indices, Mask
 from ...solvers.composite import Composite, Term
 from ...solvers.functions import Function
-from ...solvers.functions.faces import Face, Pair, Rows, has_faces
+from ...solvers.functions.faces import Face, Pair, has_faces
 from ...solvers.functions.hulls import Hull
-from ...solvers.gauge import Gauge, strict_stack
+from ...solvers.gauge import Gauge
 from ...solvers.maps import LinearMap
 from ...solvers.products import still_rows
 from ...solvers.rank import Kernel, generic_weights, holds_rays, kernel, restricted
+from ...solvers.strictness import Rows, strict_stack
 from .comparisons import Chain, Graph, comparisons
 from .structure import strict_kernel, work_limit
 

@@ -11,10 +11,12 @@ from ...solvers.composite import Composite, Term
 from ...solvers.functions import Cone, Function, GroupNorm, NuclearNorm, Piecewise
 from ...solvers.functions.faces import Face, Pair, has_faces, inner_face, is_linear_between
 from ...solvers.functions.hulls import Spectral
-from ...solvers.gauge import Gauge, strict_stack, variable_sizes
+from ...solvers.gauge import Gauge
 from ...solvers.products import still_rows
 from ...solvers.rank import generic_weights, height, kernel
+from ...solvers.strictness import strict_stack
 from ...solvers.symmetric import packed_size
+from ...solvers.typical import variable_sizes
 from .directions import Faces, ways_out
 from .edges import edge_direction
 from .structure import work_limit

@@ -14,10 +14,10 @@ from ...solvers.arrays import Array
 from ...solvers.composite import Composite, Term
 from ...solvers.control import Control
 from ...solvers.functions import GroupNorm, NuclearNorm, Piecewise
-from ...solvers.functions.faces import Rows, has_faces
-from ...solvers.gauge import offset_norms, strict_stack
+from ...solvers.functions.faces import has_faces
 from ...solvers.maps import LinearMap
 from ...solvers.rank import height, kernel
+from ...solvers.strictness import Rows, offset_norms, strict_stack
 from ...verifier.uniqueness import holds_linear_segment, holds_strict_convexity
 from . import words
 from .segments import Segment, linear_segment, nuclear_segment, segment_from

@@ -9,8 +9,8 @@ from ...form.form import Form
 from ...solvers.arrays import Array, has_zero
 from ...solvers.composite import Composite, Term
 from ...solvers.functions import Piecewise
-from ...solvers.gauge import lone_norm, strict_stack
 from ...solvers.rank import Kernel, height, kernel
+from ...solvers.strictness import lone_norm, strict_stack
 from . import words
 
 DEAR_COLUMNS, DEAR_ENTRIES = 900, 500_000

@@ -10,7 +10,7 @@ from ...form.form import Form
 from ...solvers.arrays import Indices
 from ...solvers.composite import Term
 from ...solvers.functions import LogSumExp, Piecewise
-from ...solvers.gauge import strict_part
+from ...solvers.strictness import strict_part
 
 if TYPE_CHECKING:
     from .proof import Proof
