@@ -20,10 +20,14 @@ from .solvers.composite import Outcome, Solution
 from .solvers.control import Control
 from .solvers.functions import Cone, LogSumExp, Smooth
 from .verifier.existence import holds_coercivity, holds_existence
+from .verifier.existence.lifting import size_of
 from .verifier.uniqueness import holds_strict_convexity, holds_uniqueness
 
 Status = Literal["optimal", "infeasible", "unbounded", "not_attained", "inaccurate", "limit"]
 LOST_DIGITS = Verdict("unknown", "The witness needs more digits than columns so far from zero leave: centre them.")
+OUT_OF_TIME = Verdict("unknown", "The time ran out before this was tested.")
+TESTED_WHEN_LATE = 50_000
+"""Up to this many nonzeros the verdicts take milliseconds, and are given even after the time limit."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +76,8 @@ class Finding:
     def certificate(self, convex: Verdict) -> Certificate:
         existence, form = self.existence, self.proof_form
         found = existence.verdict.verdict
+        if self.status == "limit" and self.control.expired and size_of(form.composite) > TESTED_WHEN_LATE:
+            return Certificate(convex, existence.verdict, *[OUT_OF_TIME] * 3)
         if found == "no":
             unique = Verdict("n/a", "There is no solution.")
         elif found == "yes" and self.attempt.accurate:

@@ -276,3 +276,11 @@ def test_the_habits_of_other_packages_get_directions():
         problem.solve(solver="SCS")
     with pytest.raises(cl.Error, match=r"cl\.minimize\(objective, constraints\)"):
         cl.Problem(problem, [w >= 0])
+
+
+def test_a_large_model_that_runs_out_of_time_skips_the_rank_tests():
+    problem = cl.parse("var x[30000]; minimize norm1(cumsum(x) - 1)")
+    result = problem.solve(time_limit=0)
+    assert (result.status, result.certificate.unique.verdict) == ("limit", "unknown")
+    assert "time ran out" in result.certificate.strictly_convex.reason
+    assert cl.verify(problem, result.to_dict())
