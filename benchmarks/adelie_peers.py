@@ -33,6 +33,7 @@ def group_net(is_logistic=False, group_size=1, l1_share=1.0):
             penalty=np.ones(len(groups), d.y.dtype),
             lmda_path=(d.lam if np.ndim(d.lam) else np.multiply(d.lam, LEAD_IN)) / (rows * l1_share),
             irls_tol=tolerance,
+            newton_tol=max(1e-12, 100 * np.finfo(d.y.dtype).eps),
             intercept=False,
             early_exit=False,
             progress_bar=False,

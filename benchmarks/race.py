@@ -20,11 +20,13 @@ from .track import Instance, Track, stored
 
 FEASIBLE = 1e-9
 """Only a point this close to feasible can set the best known objective."""
-FULL_BUDGET, BRIEF_BUDGET = 1.0, 0.3
+FULL_BUDGET, BRIEF_BUDGET = 1.0, 0.2
 """Seconds for which a run is repeated."""
 LONGEST = 120.0
-CUT_OFF, SHORTEST_CUT_OFF = 2, 0.5
+CUT_OFF, SHORTEST_CUT_OFF = 2, 0.3
 """A brief race stops a peer at this many times what the bar needs, or at this many seconds if that is later."""
+RESTART = 1.5
+"""Where threads rule out a fork, a cut-off costs a new process, which is not worth it before this many seconds."""
 CONTENDING = 3
 
 
@@ -116,8 +118,9 @@ def _warm(track: Track, instance: Instance, peer: Peer) -> None:
 
 
 def _peer_laps(track: Track, instance: Instance, plan: Plan, ours: Lap) -> tuple[list[Lap], Array | float]:
-    patience, peers = plan.patience(ours), {peer.name: peer for peer in plan.peers}
-    starts, fork = dict(plan.standing.tolerances), plan.is_brief and track.threads == 1
+    peers, starts = {peer.name: peer for peer in plan.peers}, dict(plan.standing.tolerances)
+    fork = plan.is_brief and track.threads == 1
+    patience = max(plan.patience(ours), 0 if fork else RESTART)
     if instance.setting.float32:
         for peer in plan.peers:
             name = f"{peer.name} in float64"

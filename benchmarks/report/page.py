@@ -50,14 +50,18 @@ class Page:
         runs = _cells(bodies.get(CONDITIONS, ""))[1:]
         return Page(bodies, {label: conditions for labels, conditions in runs for label in labels.split("; ")})
 
-    def lines(self, table: Table) -> dict[str, dict[str, str]]:
+    def found_under(self, title: str) -> dict[str, dict[str, str]]:
         """Each line by its first cell, and each cell by its heading."""
-        headings, *lines = _cells(self.bodies.get(table.title, "")) or [()]
+        headings, *lines = _cells(self.bodies.get(title, "")) or [()]
         return {cells[0]: dict(zip(headings, cells, strict=True)) for cells in lines}
+
+    def lines(self, table: Table) -> dict[str, dict[str, str]]:
+        """None, if the table's columns have changed since it was measured."""
+        return {key: cells for key, cells in self.found_under(table.title).items() if (*cells,) == table.headings}
 
     def update(self, table: Table, measured: Sequence[Cells], conditions: str, is_whole: bool) -> None:
         """Unless the lines are the whole table, they replace those with the same first cell, and the others stay."""
-        former = {key: tuple(cells.values()) for key, cells in self.lines(table).items() if (*cells,) == table.headings}
+        former = {key: tuple(cells.values()) for key, cells in self.lines(table).items()}
         fresh = {cells[0]: cells for cells in measured}
         lines = fresh if is_whole else former | fresh
         self.bodies[table.title] = "\n".join(

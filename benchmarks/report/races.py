@@ -27,7 +27,8 @@ BOARD = Table(
     "peer's time includes its model building, at the loosest power-of-ten tolerance that brings its objective within "
     f"{ACCURACY:g} (relative) of the best known. Every solver runs warm on one thread in its own process, and gets the "
     "same arrays, in the memory order that the peers prefer. A time is the least of a few runs. `benchmarks/rows/` "
-    "has each row's model and data.",
+    "has each row's model and data. Where a count of dimensions refutes strict convexity, the two points that show it "
+    "are computed when first read, and are not in these times.",
     ("row", "data", *cells.RACE_HEADINGS),
 )
 COSTS = Table(
@@ -81,7 +82,7 @@ THREADED = Table(
 
 
 def standing(page: Page, row: Row) -> Standing:
-    return cells.standing_in(page.lines(BOARD).get(row.name, {}).get("peers (s)", ""))
+    return cells.standing_in(page.found_under(BOARD.title).get(row.name, {}).get("peers (s)", ""))
 
 
 def _described(data: Data) -> str:

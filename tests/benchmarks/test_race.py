@@ -87,9 +87,9 @@ def test_a_seed_fixes_the_instance(row):
 
 @pytest.mark.parametrize("name", ["lasso_dense", "svm_sparse", "headline", "trend_filter"])
 def test_each_variation_that_applies_changes_the_data(name):
-    row = ROWS[name]
-    for label, setting in TOY.varied(row, DATA | real_variations(row)).items():
-        assert not np.array_equal(_entries(setting.draw(row)), _entries(TOY.draw(row))), label
+    row, base = ROWS[name], Setting(scale=0.1)
+    for label, setting in base.varied(row, DATA | real_variations(row)).items():
+        assert not np.array_equal(_entries(setting.draw(row)), _entries(base.draw(row))), label
 
 
 @pytest.mark.parametrize("name", [name for name, row in ROWS.items() if row.python])
@@ -100,3 +100,5 @@ def test_text_and_python_state_the_model_that_the_judge_scores(name):
         result = problem_for(row, data, route).solve()
         x = np.append(result["x"], result["b"]) if row.workflow else result["x"]
         assert result.objective == pytest.approx(np.ravel(row.objective(data, x))[0], rel=1e-9)
+    for step in row.floor:
+        step.prepare(data, x)()
