@@ -279,7 +279,7 @@ def test_the_habits_of_other_packages_get_directions():
 
 
 def test_a_large_model_that_runs_out_of_time_skips_the_rank_tests():
-    problem = cl.parse("var x[30000]; minimize norm1(cumsum(x) - 1)")
+    problem = cl.parse("minimize norm1(cumsum(x) - y) + norm1(x)", y=np.random.default_rng(0).normal(size=30_000))
     result = problem.solve(time_limit=0)
     assert (result.status, result.certificate.unique.verdict) == ("limit", "unknown")
     assert "time ran out" in result.certificate.strictly_convex.reason
