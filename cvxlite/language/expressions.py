@@ -110,6 +110,8 @@ class Expressions:
 
     def _columns(self, table: Node, columns: tuple[str, ...], as_matrix: bool) -> Value:
         name = table.parts[0].word if table.kind == "name" else ""
+        if name and not self.names.is_known(name) and columns != ("T",):
+            raise Error(f'no table is bound to {name}: write data {name} = "file.csv", or pass --data {name}=FILE')
         if not self.scope.is_data(name) or not isinstance(frame := self.scope.data(name), Frame):
             hint = FOREIGN_NAMES["T"] * (columns == ("T",))
             raise Error(f"{table.written} is not a table, so it has no named columns.{hint}")

@@ -122,6 +122,7 @@ def test_inferred_shapes(text, shapes):
         ("minimize x^2 s.t. x >= 0 and x <= 1", ["commas"]),
         ("minimize x^2 s.t. x in [0, 1]", ["0 <= x <= 1"]),
         ("var x[3]\nminimize sum(x) s.t. x[i] >= 0 for i in w", ["no loops"]),
+        ("minimize x^2 + sum(t.age)", ["no table is bound to t"]),
         ("min x^2", ["write minimize"]),
         ("minimize: x^2", ["no colon"]),
         ("variable x(3)", ["var x[3]"]),
