@@ -279,7 +279,8 @@ def test_the_habits_of_other_packages_get_directions():
 
 
 def test_a_large_model_that_runs_out_of_time_skips_the_rank_tests():
-    problem = cl.parse("minimize norm1(cumsum(x) - y) + norm1(x)", y=np.random.default_rng(0).normal(size=30_000))
+    y = np.random.default_rng(0).normal(size=30_000)
+    problem = cl.parse("var x[len(y)]; minimize norm1(cumsum(x) - y) + norm1(x)", y=y)
     result = problem.solve(time_limit=0)
     assert (result.status, result.certificate.unique.verdict) == ("limit", "unknown")
     assert "time ran out" in result.certificate.strictly_convex.reason

@@ -77,8 +77,8 @@ def _vector(form: Form, point: Mapping[str, Any]) -> Array:
     """With zeros for the auxiliary variables."""
     x = np.zeros(form.composite.size)
     x[: form.user_size] = form.vector(point)
-    given = form.point(x)
-    if not np.isfinite(x).all() or not all(np.allclose(given[name], point[name], rtol=1e-12, atol=0) for name in given):
+    mirrors = (np.allclose(slot.value(x), point[slot.name], 1e-12, 0) for slot in form.slots if slot.symmetric)
+    if not (np.isfinite(x).all() and all(mirrors)):
         raise Error("a point is not finite, or a symmetric variable is not symmetric")
     return x
 

@@ -56,7 +56,7 @@ def _confirmed(form: Form, segment: Segment) -> Verdict | None:
     """Along a direction that a matrix only nearly annuls, the objective is not quite linear."""
     moved = np.flatnonzero((segment[1] - segment[0])[: form.user_size])
     verdict = words.linear_somewhere(form, moved, _witness(form, segment))
-    problem, claim = form.composite, verdict.to_dict()
+    problem, claim = form.composite, {"verdict": verdict.verdict, "witness": verdict.witness}
     is_rank_known = not offset_norms(problem) and (
         height(strict_stack(problem)) < form.user_size or strict_kernel(problem) is not None
     )
