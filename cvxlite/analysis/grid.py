@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import Error, did_you_mean
 from ..expression import Parameter
 from ..expression.node import describe_shape
+from ..expression.values import real_array
 from ..problem import Problem
 from ..solvers.arrays import Array
 from ..solvers.composite import Composite, Term
@@ -55,7 +56,7 @@ def grid(problem: Problem, name: str, values: Any, count: int, depth: float | No
 
 def _checked(values: Any, name: str) -> Array:
     try:
-        numbers = np.array(values if hasattr(values, "__array__") else list(values), dtype=float)
+        numbers = np.array(real_array(values if hasattr(values, "__array__") else list(values), name), dtype=float)
     except (TypeError, ValueError):
         raise Error(f"the values of {name} must be a list of numbers") from None
     if numbers.ndim != 1 or not len(numbers) or not np.isfinite(numbers).all():

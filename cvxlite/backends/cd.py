@@ -71,7 +71,10 @@ def _term_seconds(term: Term, size: int, models: int) -> float:
         entries, is_dense = entries + matrix.size, is_dense or isinstance(matrix, np.ndarray)
     support = min(rows, size) / 2
     factoring = 1e-8 * support**2 + 1e-10 * support**3
-    if is_dense or isinstance(term.function, LogSumExp):
+    if isinstance(term.function, LogSumExp):
+        # Each entry of the data meets every class.
+        return 3e-8 * (rows + entries) * models
+    if is_dense:
         return 2e-8 * rows * models + 3e-9 * entries * models**0.6 + min(factoring, 1e-8 * entries)
     if term.map.stencil or isinstance(term.function, Quadratic):
         # A sweep carries news one link along a chain or a mesh, so large ones take very many.

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.sparse as sp
 
-from ..arrays import Array, Indices, Matrix, dense, spread
+from ..arrays import Array, Indices, dense, spread
 from ..gram import Hessian, gram, is_diagonal, times
+from .block_diagonal import block_root, blocked_product, is_blocked
 from .factor import Factor, submatrix
 from .lines import NO_LINES, Floats, Lines, aligned, dense_columns, own_columns, sparse_columns
 from .working_set import WorkingSet
@@ -80,6 +81,8 @@ class WorkingHessian:
             self._keep_columns()
         elif self._fills_in():
             self.form_gram()
+        elif all(is_diagonal(h) or is_blocked(h) for h in self.curvatures):
+            self._keep_mixed_columns()
         else:
             self._form_sparse_gram()
 
@@ -105,7 +108,7 @@ class WorkingHessian:
         working, count = self.working, len(self.working.columns)
         if self.gram is None:
             parts = [
-                gram(m, h) if working.whole or not _is_blocked(h) else _blocked_product(m.matrix(), h, m.matrix())
+                gram(m, h) if working.whole or not is_blocked(h) else blocked_product(m.matrix(), h, m.matrix())
                 for m, h in zip(working.maps, self.curvatures, strict=True)
             ]
             self.gram = sum(parts[1:], parts[0]) if parts else np.zeros((count, count))
@@ -148,8 +151,8 @@ class WorkingHessian:
         known[old:count, :count] = 0
         for matrix, curvature in zip(self.working.matrices(), self.curvatures, strict=True):
             new = matrix[:, old:]
-            if _is_blocked(curvature):
-                known[old:count, :count] += _blocked_product(new, curvature, matrix)
+            if is_blocked(curvature):
+                known[old:count, :count] += blocked_product(new, curvature, matrix)
             elif np.ndim(curvature) or not isinstance(new, np.ndarray):
                 weighted = times(curvature, new).T
                 known[old:count, :count] += dense(weighted @ matrix)
@@ -177,41 +180,16 @@ class WorkingHessian:
             lines = sparse_columns(stacked, roots)
         self._adopt_lines(lines, lines.lengths**2, max(len(roots), lines.dense.shape[1]))
 
+    def _keep_mixed_columns(self) -> None:
+        """Sparse columns times the roots of diagonal blocks have far fewer entries than their Gram matrix."""
+        pairs = zip(self.working.matrices(), self.curvatures, strict=True)
+        parts = [(m.T @ block_root(h)).T if is_blocked(h) else times(np.sqrt(h), m) for m, h in pairs]
+        stacked = sp.vstack(list(map(sp.csc_array, parts)), format="csc") if len(parts) > 1 else parts[0].tocsc()
+        lines = sparse_columns(stacked, np.ones(stacked.shape[0]))
+        self._adopt_lines(lines, lines.lengths**2, stacked.shape[0])
+
     def _adopt_lines(self, lines: Lines, diagonal: Array, state_size: int) -> None:
         self.gram, self.factor, self.factor_ridge = None, Factor(), _NO_VECTOR
         self.lines, self.diagonal, self.count, self.state_size = lines, diagonal, len(diagonal), state_size
         seconds = len(lines.data) * SPARSE_SECONDS + lines.dense.nbytes / 8 * DENSE_SECONDS
         self.line_seconds = LINE_SECONDS + seconds / self.count
-
-
-def _is_blocked(curvature: Hessian) -> bool:
-    """Whether it is stored as diagonal blocks, as that of log-sum-exp is."""
-    return (
-        isinstance(curvature, sp.bsr_array)
-        and np.array_equal(curvature.indices, np.arange(len(curvature.indptr) - 1))
-        and np.array_equal(curvature.indptr[:-1], curvature.indices)
-        and curvature.blocksize[0] == curvature.blocksize[1]
-    )
-
-
-def _blocked_product(left: Matrix, curvature: Matrix, right: Matrix) -> Array:
-    """left' H right for a block diagonal H. In a multinomial model, each column lives on one row of every block."""
-    width = curvature.blocksize[0]
-    product = np.zeros((left.shape[1], right.shape[1]))
-    lefts = _by_block_row(left, width)
-    for m, (right_columns, right_part) in enumerate(_by_block_row(right, width)):
-        for k, (left_columns, left_part) in enumerate(lefts):
-            product[np.ix_(left_columns, right_columns)] += dense(
-                left_part.T @ times(curvature.data[:, k, m], right_part)
-            )
-    return product
-
-
-def _by_block_row(matrix: Matrix, width: int) -> list[tuple[Indices, Matrix]]:
-    rows, parts = sp.csr_array(matrix), []
-    for k in range(width):
-        part = rows[k::width]
-        used = np.flatnonzero(np.bincount(part.indices))
-        part = part[:, used]
-        parts.append((used, part.toarray() if 10 * part.nnz > part.shape[0] * len(used) else part))
-    return parts

@@ -4,8 +4,10 @@ One factorisation of the optimality equations is followed by refinement against 
 seminormal equations (Björck, 1987). Among many minimisers, the one of least 2-norm is returned.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,7 +18,7 @@ from ..control import Control
 from ..functions import Piecewise
 from ..maps import LinearMap
 from .dense import ByColumns, ByRows
-from .plan import Method, plan
+from .plan import Method, plan, row_steps
 from .squares import Residuals, Squares, System, duals_at, stacked, stiffness
 
 MOST_REFINEMENTS = 40
@@ -28,8 +30,15 @@ ALWAYS_EXTENDED, EXTENDED_AFTER_QR = 2e3, 2e6
 
 
 def solve_least_squares(squares: Squares, control: Control) -> Solution:
-    problem, method = squares.problem, plan(squares)[0]
+    problem, (method, seconds) = squares.problem, plan(squares)
     try:
+        if steps := row_steps(squares, seconds):
+            from .sparse import ByRowIterations
+
+            with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+                if squares.ridges:
+                    return _solve(squares, ByRowIterations(squares, control, steps), control)
+                return _interpolate(problem, partial(ByRowIterations, control=control, steps=steps), control)
         if method is Method.ITERATE:
             from .sparse import ByConjugateGradients
 
@@ -45,16 +54,16 @@ def solve_least_squares(squares: Squares, control: Control) -> Solution:
         if method is Method.ROWS:
             return _solve(squares, ByRows(squares, most_error=1e-2), control)
         if method is Method.INTERPOLATE:
-            return _interpolate(problem, control)
+            return _interpolate(problem, partial(ByRows, most_error=1e-6), control)
     return _solve(squares, ByColumns(squares), control)
 
 
-def _interpolate(problem: Composite, control: Control) -> Solution:
+def _interpolate(problem: Composite, system: Callable[[Squares], System], control: Control) -> Solution:
     """Independent rows can all be fitted exactly, which leaves only the norm to minimise."""
     fits = (replace(term, function=Piecewise.zero(term.map.rows)) for term in problem.terms)
     norm = Term(Piecewise.square(problem.size), LinearMap.identity(problem.size))
     squares = Squares(replace(problem, terms=(norm, *fits)))
-    return replace(_solve(squares, ByRows(squares, most_error=1e-6), control), z=problem.zero_dual())
+    return replace(_solve(squares, system(squares), control), z=problem.zero_dual())
 
 
 def _solve(squares: Squares, system: System, control: Control) -> Solution:

@@ -6,6 +6,8 @@ from .squares import Squares
 
 FLOP_SECONDS, PASS_SECONDS = 2e-11, 1.5e-9
 """Per operation of a dense factorisation, and per entry of the data for the residuals."""
+STEP_SECONDS, TYPICAL_STEPS = 2e-5, 50
+"""Of conjugate gradients: the interpreter's time for one step, and the steps that well conditioned data takes."""
 ALWAYS_DENSE = 1500
 """Up to this order, rank is worth deciding by a dense factorisation."""
 
@@ -16,6 +18,20 @@ class Method(Enum):
     INTERPOLATE = auto()
     SPARSE = auto()
     ITERATE = auto()
+
+
+def row_steps(squares: Squares, seconds: float) -> int:
+    """How many steps of conjugate gradients on the rows to try before a method of this cost. Often none."""
+    pieces = [piece for term in squares.coupled for piece in term.map.pieces]
+    entries, size = sum(piece.block.nnz for piece in pieces), squares.size
+    if squares.equalities or not 4 * squares.rows < entries or squares.rows >= size:
+        return 0
+    if any(piece.block.is_dense for piece in pieces) or not all(term.function.separable for term in squares.coupled):
+        return 0
+    if not squares.ridge.all() and (squares.ridges or squares.problem.cost.any()):
+        return 0
+    steps = int(seconds / (STEP_SECONDS + PASS_SECONDS * (entries + size)))
+    return steps if steps >= TYPICAL_STEPS else 0
 
 
 def plan(squares: Squares) -> tuple[Method, float]:

@@ -93,21 +93,56 @@ class ByConjugateGradients(_Regularised):
         return lambda v: self._solve(self.squares.times(v), units, 10 * _length(v, units))
 
     def _solve(self, right_side: Array, units: Array, reach: float) -> Array:
-        roots = np.sqrt(units)
-
-        def product(v: Array) -> Array:
-            if self.control.expired:
-                raise TimeoutError("the deadline passed during conjugate gradients")
-            return self.squares.times(v / roots) / roots
-
-        operator = LinearOperator((len(roots),) * 2, product, dtype=float)
         # Rounding need not lie in the range, so chasing it would diverge.
-        scaled, failed = cg(
-            operator, right_side / roots, rtol=self.error, atol=2 * EPS * reach, maxiter=CONJUGATE_STEPS
-        )
-        if failed or not np.isfinite(scaled).all():
-            raise np.linalg.LinAlgError("conjugate gradients did not converge")
-        return scaled / roots
+        settings = {"rtol": self.error, "atol": 2 * EPS * reach, "maxiter": CONJUGATE_STEPS}
+        return _conjugate_gradients(self.squares.times, right_side, units, self.control, settings)
+
+
+class ByRowIterations(System):
+    """Conjugate gradients for the multipliers of wide data, when a ridge on every variable lets those be eliminated.
+
+    Raises LinAlgError when a solve does not converge in the steps allowed.
+    """
+
+    name = "conjugate gradients on the rows"
+    error = 1e-13
+
+    def __init__(self, squares: Squares, control: Control, steps: int) -> None:
+        self.kept, self.control = squares.coupled + squares.equalities, control
+        self.settings = {"rtol": self.error, "atol": 0.0, "maxiter": min(steps, CONJUGATE_STEPS)}
+        self.map, self.compliance = stacked(self.kept, squares.size), compliances(self.kept)
+        self.softness = 1 / squares.ridge
+        parts = (p.block.matrix.power(2) @ self.softness[p.span] * p.scale**2 for p in self.map.pieces)
+        self.units = sum(parts, self.compliance)
+        if not self.units.all():
+            raise np.linalg.LinAlgError("a row is empty")
+
+    def _times(self, y: Array) -> Array:
+        return self.map.matvec(self.softness * self.map.rmatvec(y)) + self.compliance * y
+
+    def step(self, gradient: Array, mismatch: Array) -> tuple[Array, Array]:
+        right_side = mismatch - self.map.matvec(self.softness * gradient)
+        dy = _conjugate_gradients(self._times, right_side, self.units, self.control, self.settings)
+        # A refinement that finds nothing to correct then takes no steps.
+        self.settings["atol"] = max(self.settings["atol"], 2 * self.error * _length(right_side, 1 / self.units))
+        return -self.softness * (gradient + self.map.rmatvec(dy)), dy
+
+
+def _conjugate_gradients(
+    multiply: Callable[[Array], Array], right_side: Array, units: Array, control: Control, settings: dict[str, float]
+) -> Array:
+    """In the units where the matrix has about a unit diagonal."""
+    roots = np.sqrt(units)
+
+    def product(v: Array) -> Array:
+        if control.expired:
+            raise TimeoutError("the deadline passed during conjugate gradients")
+        return multiply(v / roots) / roots
+
+    scaled, failed = cg(LinearOperator((len(roots),) * 2, product, dtype=float), right_side / roots, **settings)
+    if failed or not np.isfinite(scaled).all():
+        raise np.linalg.LinAlgError("conjugate gradients did not converge")
+    return scaled / roots
 
 
 class BySparseFactor(_Regularised):

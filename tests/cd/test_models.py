@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from scipy.optimize import nnls
+from scipy.special import softmax
 from sklearn.linear_model import Lasso
 
 import cvxlite as cl
@@ -158,3 +159,13 @@ def test_a_tall_problem_that_needs_most_columns_matches_scipy(order):
     y += X.sum(axis=1) / 30
     result = solve("minimize squared(X*b, y) subject to b >= 0", X=np.asarray(X, order=order), y=y)
     assert result["b"] == pytest.approx(nnls(X, y)[0], abs=1e-9)
+
+
+def test_a_sparse_multinomial_lasso_meets_its_optimality_conditions():
+    rng = np.random.default_rng(3)
+    X = sp.random_array((900, 700), density=0.01, format="csr", rng=rng, data_sampler=rng.standard_normal)
+    y = (X @ rng.standard_normal((700, 4)) + rng.gumbel(size=(900, 4))).argmax(axis=1)
+    W = solve("var W[cols(X), 4]\nminimize multinomial(X*W, y) + 0.5*norm1(W)", X=X, y=y)["W"]
+    gradient = X.T @ (softmax(X @ W, axis=1) - np.eye(4)[y])
+    assert np.count_nonzero(W) > 500
+    assert np.where(W != 0, abs(gradient + 0.5 * np.sign(W)), abs(gradient) - 0.5).max() < 1e-8

@@ -160,3 +160,18 @@ def test_kernel_ridge_with_a_numerically_singular_kernel(sharpness):
     result = cl.parse("minimize squared(K*a, y) + quad_form(a, K)", K=K, y=y).solve()
     assert result.status == "optimal"
     assert K @ result["a"] == pytest.approx(K @ np.linalg.solve(K + 2 * np.eye(100), y), abs=1e-5)
+
+
+@pytest.mark.parametrize("twist", ["none", "ridge", "repeated row", "contradiction", "empty row"])
+def test_wide_sparse_data_gives_the_least_norm(twist):
+    rng = np.random.default_rng(5)
+    A = sp.random_array((600, 2000), density=0.005, rng=rng, data_sampler=rng.standard_normal).toarray()
+    y, ridge = rng.standard_normal(600), 3.0 * (twist == "ridge")
+    if twist in ("repeated row", "contradiction"):
+        A[1], y[1] = A[0], y[0] + (twist == "contradiction")
+    A[2] *= twist != "empty row"
+    problem = cl.parse("minimize squared(A*x, y) + r*sum_squares(x)/2", A=sp.csr_array(A), y=y, r=ridge)
+    solution = by_direct(problem.form.composite).solution
+    expected = A.T @ np.linalg.pinv(A @ A.T + ridge * np.eye(600), rcond=1e-10, hermitian=True) @ y
+    assert solution.x == pytest.approx(expected, abs=1e-8)
+    assert ("gradients" in solution.details["factorisation"]) == (twist not in ("contradiction", "empty row"))
