@@ -64,7 +64,11 @@ def _sample(block: Block) -> Array:
 
 
 def _is_far(block: Block) -> bool:
-    return block.is_dense and block.rows > 2 and bool(_far_columns(_sample(block)).any())
+    if not block.is_dense or block.rows <= 2:
+        return False
+    # Two rows rule out nearly every column of data that is not far.
+    first, second = (sample := _sample(block))[:2]
+    return bool(_far_columns(sample[:, FAR * np.abs(first - second) < np.abs(first)]).any())
 
 
 def _far_columns(sample: Array) -> Mask:

@@ -11,6 +11,7 @@ from .blocks import CHUNK_ENTRIES
 from .maps import Piece
 
 LEAST_CHUNK_ROWS = 256
+SMALL = 20_000
 SHORT_ROW = 16
 """NumPy is slow along rows shorter than this, so such chunks are held by column."""
 SINGLE_RUN = 16
@@ -47,6 +48,8 @@ def add_dense_gram(upper: Array, pieces: Sequence[Piece], weights: Entries, is_r
         _add_product(total, pieces[0].block.matrix, weights * pieces[0].scale ** 2)
     elif is_rough:
         _add_in_single_precision(total, pieces, weights)
+    elif len(pieces) == 1 and pieces[0].block.nnz < SMALL:
+        _add_product(total, pieces[0].block.matrix * (np.sqrt(weights) * pieces[0].scale)[:, None], 1.0)
     else:
         for chunk in _weighted_chunks(pieces, np.sqrt(weights), np.float64):
             _add_product(total, chunk, 1.0)

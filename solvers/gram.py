@@ -148,9 +148,9 @@ def _has_blocks(hessian: Matrix, width: int) -> bool:
 
 def _add_weighted(upper: Array, block: Block, weights: Entries) -> None:
     if isinstance(block, Stencil):
-        rows = np.arange(block.rows)
         for first, second in combinations_with_replacement(range(len(block.taps)), 2):
-            upper[rows + first, rows + second] += block.taps[first] * block.taps[second] * weights
+            band = np.einsum("ii->i", upper[first : first + block.rows, second : second + block.rows])
+            band += block.taps[first] * block.taps[second] * weights
     elif isinstance(block, Kronecker):
         by_column = spread(weights, block.rows).reshape(-1, block.width)
         for k in range(block.width):
@@ -162,7 +162,13 @@ def _add_weighted(upper: Array, block: Block, weights: Entries) -> None:
 
         matrix, total = block.matrix.tocsr(), np.ascontiguousarray(upper)
         indptr, indices = (np.asarray(part, dtype=np.intp) for part in (matrix.indptr, matrix.indices))
-        add_sparse_rows(total, indptr, indices, np.array(matrix.data), np.array(spread(weights, block.rows)))
+        add_sparse_rows(
+            total,
+            indptr,
+            indices,
+            np.require(matrix.data, requirements=("C", "W")),
+            np.array(spread(weights, block.rows)),
+        )
         if total is not upper:
             upper[...] = total
 

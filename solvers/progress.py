@@ -1,6 +1,5 @@
 """When a Newton-like method stops: the judge accepts its point, or its iterates run away or make no headway."""
 
-from dataclasses import dataclass, field
 from math import isfinite
 from typing import Any
 
@@ -25,13 +24,6 @@ EXHAUSTED = 1e-12
 """Further steps cannot satisfy the judge once the method's own measure is this share of its goal."""
 DUST = 1e-12
 PATIENCE = 15
-
-
-@dataclass(frozen=True, eq=False)
-class Judged(Solution):
-    """A solution with what the judge found, which a changed copy does not inherit."""
-
-    findings: dict[Composite, Accuracy] = field(default_factory=dict, init=False, repr=False)
 
 
 class Progress:
@@ -130,7 +122,6 @@ class Progress:
         x, z = self._best if self._error <= NEARLY and not self.ran_away else self._last
         if self.ran_away:
             self.details["diverged"] = True
-        solution = Judged(outcome, x, z, max(self.iterations, 0), details=self.details)
-        if self._accuracy and self._error <= self.control.tol / 2 and not self.ran_away:
-            solution.findings[self.problem] = self._accuracy
-        return solution
+        solution = Solution(outcome, x, z, max(self.iterations, 0), details=self.details)
+        has_passed = self._error <= self.control.tol / 2 and not self.ran_away
+        return self._judge.remember(solution, self._accuracy) if self._accuracy and has_passed else solution

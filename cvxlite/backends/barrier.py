@@ -27,13 +27,13 @@ class Barrier(Backend):
         return Offer(barrier.predicted_cost(problem), reason, partial(_run, form))
 
 
-def _run(form: Form, control: Control, _start: Solution | None) -> Solution:
+def _run(form: Form, control: Control, start: Solution | None) -> Solution:
     strict = [origin.strict for origin in form.origins]
     if form.goal == "find" and any(strict):
         from ..solvers.feasibility.margin import solve_by_margin
 
         return solve_by_margin(form.composite, strict, control, partial(_solve, control=control))
-    return _solve(form.composite, control)
+    return _solve(form.composite, control, start)
 
 
 def _is_piecewise_quadratic(problem: Composite) -> bool:
@@ -63,11 +63,11 @@ def _by_cones(problem: Composite, control: Control) -> Solution:
     return replace(solution, details={"system": "conic", **solution.details})
 
 
-def _solve(problem: Composite, control: Control) -> Solution:
+def _solve(problem: Composite, control: Control, start: Solution | None = None) -> Solution:
     """One driver, and the other if that stalls. Only the conic one finds Farkas vectors and rays."""
     if not barrier.is_direct(problem):
         return _by_cones(problem, control)
-    drivers = (_by_cones, barrier.solve_composite)
+    drivers = (_by_cones, partial(barrier.solve_composite, start=start))
     first_try, second_try = drivers if _prefers_cones(problem) else drivers[::-1]
     first = first_try(problem, control)
     if first.outcome in (Outcome.CONVERGED, Outcome.INFEASIBLE, Outcome.RAY) or control.expired:

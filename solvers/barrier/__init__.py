@@ -16,11 +16,11 @@ def is_direct(problem: Composite) -> bool:
     return all(isinstance(term.function, Piecewise | Differentiable) for term in problem.terms)
 
 
-def solve_composite(problem: Composite, control: Control) -> Solution:
+def solve_composite(problem: Composite, control: Control, start: Solution | None = None) -> Solution:
     """For a problem that `is_direct`."""
     from .driver import solve
 
-    return solve(problem, control)
+    return solve(problem, control, start)
 
 
 def predicted_cost(problem: Composite) -> float:

@@ -20,18 +20,33 @@ MOST_ITERATIONS = 200
 REFINEMENTS = 4
 LATE = 1e-6
 """The relative gap from which weights are so large that they magnify rounding errors."""
+EARLY = 1e-4
+"""The relative gap down to which a box's weights are even enough for single precision."""
+MOST_ESTIMATES = 20
 SHORT, JAMMED, MOST_RESTARTS = 0.1, 3, 3
 """After JAMMED steps in a row that are shorter than SHORT, the method starts again."""
 
 
-def solve(problem: Composite, control: Control) -> Solution:
+def solve(problem: Composite, control: Control, start: Solution | None = None) -> Solution:
+    """A warm start that stalls is followed by a cold one."""
+    if start is not None and start.outcome is Outcome.CONVERGED:
+        solution = _run(problem, control, start)
+        if solution.outcome is Outcome.CONVERGED or not solution.details.get("warm") or control.expired:
+            return solution
+    return _run(problem, control, None)
+
+
+def _run(problem: Composite, control: Control, start: Solution | None) -> Solution:
     with np.errstate(all="ignore"):
         problem = thinned(problem)
         units = units_of(problem)
         point = Iterate(problem, units)
         progress = Progress(problem, units, control, {"method": "composite", "system": point.system.name})
         try:
-            point.start()
+            if start and point.pairs and point.resume(start.x, start.z):
+                progress.details["warm"] = True
+            else:
+                point.start()
             solution = progress.finish(_follow_path(point, progress, control))
         except np.linalg.LinAlgError:
             return progress.finish(Outcome.STALLED)
@@ -52,10 +67,12 @@ def _follow_path(point: Iterate, progress: Progress, control: Control) -> Outcom
         value = point.curved_value if point.bending else np.inf
         if outcome := progress.record(point.x, point.z, residual, point.gap, point.magnitude, distances, value):
             return outcome
-        if residual > expected and not point.bending:
+        if residual > expected and not point.bending and not point.system.samples:
             shows_in_gap = 100 * abs(float(point.residual @ point.x)) > control.tol * point.magnitude
             careful |= shows_in_gap or 100 * residual > control.tol
         careful |= point.system.refines_cheaply and point.gap < LATE * point.magnitude
+        if point.system.samples and (point.gap < EARLY * point.magnitude or careful or iteration > MOST_ESTIMATES):
+            point.sharpen(curves_too=careful or iteration > MOST_ESTIMATES)
         point.factor()
         step, primal, dual = _predict_and_correct(point, REFINEMENTS * careful, error)
         short_steps, energy = short_steps + 1 if min(primal, dual) < SHORT else 0, 0.0
@@ -89,7 +106,7 @@ def _predict_and_correct(point: Iterate, refinements: int, error: float) -> tupl
     primal, dual = _lengths(point, point.direction(min(refinements, 1))[1], 1.0)
     ratio = min(point.gap_after(primal, dual) / point.gap, 1.0) if point.gap else 0.0
     gap = max(ratio**3 * point.gap, min(point.gap / 2, error / 10))
-    reach, fraction = min(primal, dual), 1 - float(np.clip(ratio / 10, 1e-4, 0.01))
+    reach, fraction = min(primal, dual), 1 - min(max(ratio / 10, 1e-4), 0.01)
     # The second-order term can mislead far from the path. Then a plain step toward the path takes its place.
     for aim, trust in ((gap, 1.0 if reach > 0.1 else reach**2), (max(gap, point.gap / 2), 0.0)):
         for box in point.boxes:

@@ -5,17 +5,24 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, absolute_sum
 from ..composite import Composite, Dual
 from ..curvature import pull_to_centre, rows_of
+from ..gram import Hessian
 from ..recession import ABSURD
-from ..systems import Rows, Step, newton_system
+from ..single import fits_single_precision
+from ..systems import Rows, Step, is_worth_estimating, newton_system
 from ..units import Units
 from .parts import Box, Curved, Part, part_of
 
 RETREAT = 100.0
 LEAST_START = 1e-3
 """The least starting μ, as a share of the stake."""
+NEAREST, FARTHEST = 1e-6, 0.3
+"""The errors of an earlier solution, in the problem's units, between which a warm start steps inside by as much."""
+RESUMING = 3.0
+SPARE_PIVOT = 3e-3
+"""A least pivot of this share of its diagonal leaves single precision three digits."""
 
 
 @dataclass(eq=False)
@@ -26,6 +33,8 @@ class Group:
     parts: list[Part]
 
     def total(self, name: Literal["z", "weights", "force"]) -> Any:
+        if len(self.parts) == 1:
+            return getattr(self.parts[0], name)
         values = [value for part in self.parts if (value := getattr(part, name)) is not None]
         return sum(values[1:], values[0]) if values else None
 
@@ -64,7 +73,7 @@ class Iterate:
             pulls = [pull_to_centre(part.function, part.offset, part.units) for part in group.parts]
             weights.append(sum((weight for weight, _ in pulls[1:]), pulls[0][0]))
             forces.append(sum((force for _, force in pulls[1:]), pulls[0][1]))
-        self.system.factor(weights)
+        self._factor_first(weights)
         fit = self.system.solve(self.problem.cost, forces, int(self.system.needs_refinement)).dx
         if self.units.length(fit) < ABSURD:
             self.x = fit
@@ -73,6 +82,50 @@ class Iterate:
         self._growth = max(imbalance / self.units.stake, 1.0)
         self._mu = max(imbalance, LEAST_START * self.units.stake) * self._growth
         self._centre()
+
+    def resume(self, x: Array, z: Dual) -> bool:
+        """Start from a nearby problem's solution, as far inside as that is wrong. False if it is too wrong to help."""
+        self.x, self._growth, self._mu = x, 1.0, NEAREST * self.units.stake
+        products = self._products_by_part()
+        self._recentre(products, z)
+        mistakes = [np.abs(self.residual / self.units.forces).max(), self.gap / self.pairs / self.units.stake]
+        mistakes += [part.violation(products[part]) for part in self.parts if part.function.has_boundary]
+        mistakes += [np.max(box.room * box.push - box.floor) / self.units.stake / 10 for box in self.boxes]
+        if not np.max(mistakes) < FARTHEST:
+            self.x = np.zeros(len(x))
+            for index in self.system.equalities:
+                self.groups[index].parts[0].z = np.zeros(self.system.rows[index].map.rows)
+            return False
+        self._mu = max(RESUMING * max(mistakes), NEAREST) * self.units.stake
+        self._recentre(products, z)
+        return True
+
+    def _recentre(self, products: dict[Part, Array], z: Dual) -> None:
+        for part, multiplier in zip(self.parts, z, strict=True):
+            if isinstance(part, Box):
+                part.recentre(products[part], multiplier, self._mu)
+            elif isinstance(part, Curved):
+                part.centre(products[part], self._mu)
+            else:
+                part.z = multiplier
+        self.linearise()
+
+    def _factor_first(self, weights: list[Hessian]) -> None:
+        """Large dense data enters in single precision if this matrix, whose weights are even, has digits to spare."""
+        system = self.system
+        blocks = [index for index, rows in enumerate(system.rows) if rows.role == "varying"]
+        blocks = [index for index in blocks if is_worth_estimating(system.rows[index].map)]
+        if blocks and not system.equalities and fits_single_precision(self.units):
+            system.samples = dict.fromkeys(blocks, np.inf)
+        system.factor(weights)
+        if system.samples and system.least_pivot < SPARE_PIVOT:
+            system.samples = {}
+            system.factor(weights)
+
+    def sharpen(self, curves_too: bool) -> None:
+        """From now on form in full precision the blocks whose weights spread as the gap closes, or all."""
+        kept = (index for index in self.system.samples if not any(isinstance(p, Box) for p in self.groups[index].parts))
+        self.system.samples = {} if curves_too else dict.fromkeys(kept, np.inf)
 
     def restart(self) -> None:
         """Short steps mean that the solution lies far beyond the start's reach, so start again much further inside."""
@@ -101,7 +154,7 @@ class Iterate:
                 part.linearise(product)
         self.residual = self.system.pulled(self.problem.cost, [group.total("z") for group in self.groups])
         self.gap = sum(box.gap for box in self.boxes)
-        self.magnitude = sum(part.magnitude for part in self.parts) + float(np.abs(self.problem.cost * self.x).sum())
+        self.magnitude = sum(part.magnitude for part in self.parts) + absolute_sum(self.problem.cost * self.x)
 
     @property
     def curved_value(self) -> float:
@@ -116,12 +169,13 @@ class Iterate:
     def direction(self, refinements: int) -> tuple[Step, tuple[float, float]]:
         """A Newton step, with the greatest relative falls that it asks of a push and of a room."""
         step = self.system.solve(self.residual, [group.total("force") for group in self.groups], refinements)
-        falls = [(0.0, 0.0)]
+        push_fall = room_fall = 0.0
         for index, group in enumerate(self.groups):
             for part in group.parts:
                 if isinstance(part, Box):
-                    falls.append(part.follow(self._share(step, index, part)))
-        return step, (max(push for push, _ in falls), max(room for _, room in falls))
+                    push, room = part.follow(self._share(step, index, part))
+                    push_fall, room_fall = max(push_fall, push), max(room_fall, room)
+        return step, (push_fall, room_fall)
 
     def _share(self, step: Step, index: int, box: Box) -> Array:
         """The box's part of its group's dz, which may be more accurate than the dz that du implies."""

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from ..arrays import EPS, Array, Entries, weighted_sum
+from ..arrays import EPS, Array, Entries, has_nonzero, spread, weighted_sum
 from ..composite import Term
 from ..curvature import damped, expansion, is_equality, is_quadratic, next_damping
 from ..functions import NegLog, Piecewise, PowerCurve, Smooth
@@ -28,10 +28,14 @@ class Part(ABC):
 
     def __init__(self, term: Term, units: RowUnits) -> None:
         self.function, self.offset, self.units, self.size = term.function, term.offset, units, term.map.rows
-        self._has_offset = bool(np.any(self.offset))
+        self._has_offset = has_nonzero(self.offset)
 
     def argument(self, product: Array) -> Array:
         return product + self.offset if self._has_offset else product
+
+    def violation(self, product: Array) -> float:
+        """How far the argument lies outside the domain, in its units."""
+        return self.function.excess(self.argument(product), spread(self.units.argument, self.size))
 
     @abstractmethod
     def linearise(self, product: Array) -> None: ...
@@ -85,8 +89,22 @@ class Box(Part):
         self.room[0] = target / self.push[0]
         self.z[:] = (limits.upper if sign > 0 else limits.lower) - sign * self.room[0]
 
+    def recentre(self, product: Array, z: Array, mu: float) -> None:
+        """From a multiplier of a nearby problem, raise the lesser of each room and its push until their product is mu."""
+        limits, signs, target = self.limits, self.signs[:, None], self.floor + mu
+        ends = np.array([spread(limits.upper if sign > 0 else limits.lower, self.size) for sign in self.signs])
+        z = z.clip(limits.lower, limits.upper)
+        pushes = signs * (self.argument(product) - self.softness * z)
+        least = target / np.maximum(pushes, np.sqrt(target / self.units.weight))
+        least = np.minimum(least, (limits.upper - limits.lower) / 2)
+        for sign, end, room in zip(self.signs, ends, least, strict=True):
+            z = end - sign * np.maximum(sign * (end - z), room)
+        self.z[:], self.room[:] = z, np.maximum(signs * (ends - z), least)
+        self.push[:] = np.maximum(pushes, target / self.room)
+        self.aim.fill(0.0)
+
     def linearise(self, product: Array) -> None:
-        u = np.require(self.argument(product), requirements=("C", "W"))
+        u = product + self.offset
         self.gap, self.magnitude = kernels.linearise(
             u, self.z, self.softness, self.floor, self.signs, self.room, self.push, self.weights, self.force
         )

@@ -4,18 +4,15 @@ from functools import cached_property
 from math import inf
 
 from ..arrays import Array
-from ..composite import Composite
+from ..composite import Composite, Term
 from ..curvature import damped, factor_seconds, is_equality, is_quadratic, next_damping, rows_of
 from ..functions import Function, LogSumExp, Piecewise
 from ..gram import Hessian, kronecker_factor
-from ..maps import LinearMap
 from ..single import fits_single_precision
-from ..systems import System, gram_seconds, has_dense_data, newton_system
+from ..systems import System, gram_seconds, is_worth_estimating, newton_system
 from ..units import Units
 from .objective import Point
 
-WORTH_ESTIMATING = 2e-4
-"""Seconds per Gram matrix."""
 BLURRED_PIVOT = 2e-5
 """A pivot below this share of its diagonal entry is lost in single precision."""
 MOST_BLOCK_ENTRIES = 20_000_000
@@ -26,18 +23,17 @@ def _has_straight_pieces(function: Function) -> bool:
     return isinstance(function, Piecewise) and function.has_lower and function.has_upper
 
 
-def estimable_maps(problem: Composite) -> list[LinearMap]:
-    """The maps whose Gram matrices change from step to step, and are worth estimating."""
+def estimable_terms(problem: Composite) -> dict[int, Term]:
+    """By index, the terms whose Gram matrices change from step to step, and are worth estimating."""
     if any(is_equality(term.function) for term in problem.terms):
-        return []
-    changing = (term.map for term in problem.terms if not is_quadratic(term.function))
-    tall = (part for part in changing if has_dense_data(part) and 2 * part.rows >= problem.size)
-    return [part for part in tall if gram_seconds(part) > WORTH_ESTIMATING]
+        return {}
+    terms = enumerate(problem.terms)
+    return {index: term for index, term in terms if not is_quadratic(term.function) and is_worth_estimating(term.map)}
 
 
 def hessian_seconds(problem: Composite, sample: float = inf) -> float:
     """The time to form and factor the Hessian, with dense data estimated from about `sample` rows."""
-    maps = estimable_maps(problem)
+    maps = [term.map for term in estimable_terms(problem).values()]
     seconds = max(factor_seconds(problem) - sum(map(gram_seconds, maps)), 0.0)
     seconds += sum(gram_seconds(part, sample) for part in maps)
     for term in problem.terms:
@@ -51,7 +47,7 @@ class Curvature:
     def __init__(self, problem: Composite, units: Units) -> None:
         self.problem, self.units = problem, units
         self.damping = 0.1 if any(_has_straight_pieces(term.function) for term in problem.terms) else 0.0
-        self.estimates = bool(estimable_maps(problem)) and fits_single_precision(units)
+        self.estimates = bool(estimable_terms(problem)) and fits_single_precision(units)
 
     @cached_property
     def system(self) -> System:
@@ -66,7 +62,7 @@ class Curvature:
 
     def factor(self, weights: list[Hessian], sample: float = inf) -> None:
         system = self.system
-        system.sample = sample if self.estimates else None
+        system.samples = dict.fromkeys(estimable_terms(self.problem), sample) if self.estimates else {}
         system.factor(weights)
         # The classes of a softmax can shift together, so small pivots are no news there.
         if self.estimates and system.least_pivot < BLURRED_PIVOT and not self._has_softmax:

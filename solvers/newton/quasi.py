@@ -19,7 +19,7 @@ from ..single import fits_single_precision, in_single_precision
 from ..systems import has_dense_data, pass_seconds
 from ..units import Units, has_cusp
 from .glide import glide
-from .hessian import Curvature, estimable_maps, hessian_seconds
+from .hessian import Curvature, estimable_terms, hessian_seconds
 from .memory import Memory
 from .metrics import Metric, metrics_for
 from .objective import Point, dual_level, evaluate
@@ -29,9 +29,11 @@ LEAST_PRICE = 3.0
 """The steps that a Hessian must cost for this method to beat Newton's, unless a sample can stand for the data."""
 FIRST_PRICE = 1.5
 """The most steps that the first metric may cost."""
+SETTLED = 8
+"""Steps without headway."""
 MOST_STEPS, MOST_HESSIANS, MOST_REFUSALS, PATIENCE = 20_000, 12, 8, 200
 DRIFT = 1e-3
-"""The gradient is formed afresh once it has shrunk to this share, and later errors are smaller by as much."""
+"""The gradient is formed afresh after its first and greatest change, and again once it has shrunk to this share."""
 LEAST_PAIRS, MOST_PAIRS = 2, 40
 
 
@@ -45,7 +47,7 @@ def suits(problem: Composite) -> bool:
         return False
     if any(term.map.is_dense and is_worth_sampling(term, problem.size) for term in problem.terms):
         return False
-    return hessian_seconds(problem) > (1 if estimable_maps(problem) else LEAST_PRICE) * step_seconds(problem)
+    return hessian_seconds(problem) > (1 if estimable_terms(problem) else LEAST_PRICE) * step_seconds(problem)
 
 
 class _Directions:
@@ -134,8 +136,6 @@ class _Goal:
         return bool(np.all(np.abs(point.gradient) <= self.aim * self._sizes))
 
     def is_reached(self, point: Point) -> bool:
-        if not self.is_near(point, 0.0):
-            return False
         if self._progress.judge(point.x, point.z):
             return True
         self.aim, self.refusals = self.aim * min(self._progress.shortfall / 2, 0.5), self.refusals + 1
@@ -162,9 +162,11 @@ def descend_by_quasi_newton(point: Point, curvature: Curvature, progress: Progre
     for step in range(MOST_STEPS):
         progress.iterations = step
         control.report(iteration=step, objective=point.value, gradient=residual, step=length)
-        if goal.is_near(point, residual):
-            point = evaluate(problem, units, point.x) or point if step else point
-            if goal.is_reached(point):
+        # Rounding can hold the gradient above the aim, and the judge allows for that.
+        has_settled = idle % SETTLED == SETTLED - 1 and residual < control.tol
+        if has_settled or goal.is_near(point, residual):
+            point = (evaluate(problem, units, point.x) or point) if step else point
+            if (has_settled or goal.is_near(point, 0.0)) and goal.is_reached(point):
                 return Outcome.CONVERGED
         progress.keep(point.x, point.z)
         if control.expired:
@@ -177,7 +179,7 @@ def descend_by_quasi_newton(point: Point, curvature: Curvature, progress: Progre
             break
         if afresh := residual < DRIFT * anchor:
             anchor = residual * DRIFT
-        if not (found := steps.take(point, directions.direction(point.gradient), afresh)):
+        if not (found := steps.take(point, directions.direction(point.gradient), afresh or not step)):
             break
         old, (point, length) = point, found
         residual = progress.relative(point.gradient)

@@ -18,6 +18,7 @@ __all__ = [
     "cholesky_seconds",
     "gram_seconds",
     "has_dense_data",
+    "is_worth_estimating",
     "newton_system",
     "pass_seconds",
     "predicted_seconds",
@@ -31,6 +32,8 @@ UNKNOWN_FILL = 3
 """The multiple of its least cost that a sparse factorisation is expected to take, before analysis."""
 MOST_DENSE_ORDER = 12_000
 HEAD = 32
+WORTH_ESTIMATING = 2e-4
+"""Seconds per Gram matrix."""
 
 
 def has_dense_data(linear_map: LinearMap) -> bool:
@@ -64,6 +67,12 @@ def gram_seconds(linear_map: LinearMap, sample: float | None = None) -> float:
             per_entry = (1e-9 + row_length * SECONDS_PER_FLOP / 4) * min(sample / max(block.rows, 1), 1)
         seconds += copies * block.nnz * (5e-9 if isinstance(block, Stencil) else per_entry)
     return seconds
+
+
+def is_worth_estimating(linear_map: LinearMap) -> bool:
+    """Whether the map's Gram matrix is costly, and quicker to form in single precision."""
+    is_tall = 2 * linear_map.rows >= linear_map.cols
+    return is_tall and has_dense_data(linear_map) and gram_seconds(linear_map) > WORTH_ESTIMATING
 
 
 def cholesky_seconds(order: int) -> float:

@@ -14,7 +14,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from ..arrays import Array, Entries, Matrix, spread
+from ..arrays import Array, Entries, Matrix
 from ..gram import Hessian, times
 from ..maps import LinearMap
 
@@ -78,8 +78,6 @@ class System(ABC):
     refines_cheaply: ClassVar[bool] = False
     needs_refinement: bool = False
     """Whether regularisation is strong enough to show in every solve."""
-    sample: float | None = None
-    """If set, a dense factor only estimates the matrix, as `add_gram` does."""
     least_pivot: float = 1.0
     """Of an estimated matrix, as a share of its diagonal entry."""
 
@@ -87,6 +85,8 @@ class System(ABC):
         self.rows, self.column_units, self.size = rows, column_units, len(column_units)
         self.equalities = [index for index, block in enumerate(rows) if block.role == "equality"]
         self.weights: Sequence[Hessian] = ()
+        self.samples: dict[int, float] = {}
+        """The blocks whose Gram matrices a dense factor only estimates, each from that many rows as `add_gram` does."""
         self.kept: list[int] = []
         """The blocks whose dz is solved for rather than eliminated."""
 
@@ -144,8 +144,11 @@ class System(ABC):
 
     def joined(self, parts: Sequence[Hessian | None]) -> Array:
         """The parts of the kept blocks, end to end."""
-        chosen = ((0.0 if (part := parts[index]) is None else part, self.rows[index].map.rows) for index in self.kept)
-        return np.concatenate([np.zeros(0), *(spread(part, size) for part, size in chosen)])
+        vector = np.zeros(sum(self.rows[index].map.rows for index in self.kept))
+        for index, target in self.split(vector).items():
+            if (part := parts[index]) is not None:
+                target[:] = part
+        return vector
 
     def split(self, vector: Array) -> dict[int, Array]:
         parts = {}
@@ -155,8 +158,10 @@ class System(ABC):
 
     def pulled(self, residual: Array, forces: Forces) -> Array:
         """residual + Σ A_i' force_i."""
-        pairs = zip(self.rows, forces, strict=True)
-        return sum((block.map.rmatvec(force) for block, force in pairs if force is not None), residual)
+        for block, force in zip(self.rows, forces, strict=True):
+            if force is not None:
+                residual = residual + block.map.rmatvec(force)
+        return residual
 
 
 def add_selection(diagonal: Array, linear_map: LinearMap, weights: Entries) -> None:

@@ -1,6 +1,7 @@
 """Newton systems by a dense Cholesky factor, in the number of columns or in the number of rows."""
 
 from collections.abc import Sequence
+from math import isfinite, sqrt
 
 import numpy as np
 import scipy.sparse as sp
@@ -27,11 +28,12 @@ class Cholesky:
 
     def __init__(self, upper: Array, empty: Array | float = 1.0) -> None:
         """Overwrites `upper`, whose upper triangle is the matrix. `empty` replaces zeros on the diagonal."""
-        diagonal = np.where(upper.diagonal() > 0, upper.diagonal(), empty)
-        if not np.isfinite(upper.trace()):
+        entries = np.einsum("ii->i", upper)
+        if not isfinite(entries.sum()):
             raise np.linalg.LinAlgError("the Newton matrix is not finite")
-        for share in EPS * (4 + np.sqrt(len(upper))) * 100.0 ** np.arange(8):
-            np.fill_diagonal(upper, diagonal * (1 + share))
+        diagonal = np.where(entries > 0, entries, empty)
+        for attempt in range(8):
+            np.multiply(diagonal, 1 + EPS * (4 + sqrt(len(upper))) * 100.0**attempt, out=entries)
             self.lower, failed = dpotrf(upper.T, lower=True, clean=False)
             if not failed:
                 return
@@ -72,15 +74,19 @@ class ColumnSystem(System):
                 if block.role == "constant":
                     add_gram(self._constant, block.map, part)
         np.copyto(self._upper, self._constant)
-        for block, part in zip(self.rows, weights, strict=True):
-            if block.role != "constant":
-                add_gram(self._upper, block.map, part, self.sample)
+        diagonal = np.einsum("ii->i", self._upper)
+        for index, (block, part) in enumerate(zip(self.rows, weights, strict=True)):
+            if index in self.samples:
+                before = diagonal.copy()
+                add_gram(self._upper, block.map, part, self.samples[index])
+                diagonal += SINGLE_BLUR * (diagonal - before)
+            elif block.role != "constant":
+                add_gram(self._upper, block.map, part)
         # A loss that is flat to underflow at every row must still give a finite step.
-        diagonal = self._upper.diagonal() * (1 if self.sample is None else 1 + SINGLE_BLUR)
-        np.fill_diagonal(self._upper, diagonal + (diagonal > 0) * EPS**2 * self.column_units)
+        diagonal += (diagonal > 0) * (EPS**2 * self.column_units)
         self._cholesky = Cholesky(self._upper, self.column_units)
-        if self.sample is not None:
-            self.least_pivot = float(np.min(self._cholesky.lower.diagonal() ** 2 / self._upper.diagonal()))
+        if self.samples:
+            self.least_pivot = float(np.min(self._cholesky.lower.diagonal() ** 2 / diagonal))
         if self.kept:
             self._reach = dtrsm(1.0, self._cholesky.lower, self._border.T, lower=True)
             schur = dsyrk(1.0, self._reach, trans=True, lower=True).T

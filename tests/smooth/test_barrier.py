@@ -175,3 +175,25 @@ def test_a_curve_without_a_conic_form_meets_norms_and_cones(seed):
     loss = cp.sum(cp.norm(cp.vstack([np.ones(40), X @ b - y]), axis=0))
     expected = clarabel(loss + 2 * cp.norm(b[:3]) + 2 * cp.norm(b[3:]), [cp.norm(b) <= 0.3, b[:2] >= 0])
     assert attempt.accurate and attempt.accuracy.objective == pytest.approx(expected, rel=1e-7)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("change", [1.01, 30])
+def test_a_warm_start_reaches_the_same_optimum(loss, change):
+    data = headline_data(loss, 1)
+    earlier = solve_composite(headline(loss, **data), Control())
+    problem = headline(loss, **{**data, "lam": change * data["lam"]})
+    cold, warm = solve_composite(problem, Control()), solve_composite(problem, Control(), earlier)
+    assert warm.outcome is Outcome.CONVERGED and (change > 2 or warm.iterations < cold.iterations)
+    assert problem.value(warm.x) == pytest.approx(problem.value(cold.x), rel=1e-7)
+
+
+@pytest.mark.parametrize("closeness", [1.0, 1e-4])
+def test_tall_median_regression_starts_in_single_precision_and_ends_exact(closeness):
+    rng = np.random.default_rng(0)
+    A, truth = rng.normal(size=(6000, 40)), rng.normal(size=40)
+    A[:, 1] = A[:, 0] + closeness * A[:, 1]
+    y = A @ truth + rng.standard_t(2, 6000) * (rng.random(6000) < 0.3)
+    result = cl.parse("minimize absolute(A*x, y)", A=A, y=y).solve(backend="barrier")
+    assert result.status == "optimal"
+    np.testing.assert_allclose(result["x"], truth, atol=1e-6)

@@ -44,3 +44,17 @@ def test_an_unweighted_gram_is_formed_once():
     block = Stored(np.arange(6.0).reshape(3, 2))
     assert block_gram(block) is block_gram(block)
     assert block_gram(block).tolist() == [[20, 26], [26, 35]]
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize(("sample", "error"), [(None, 1e-13), (np.inf, 1e-5), (4000, 0.2)])
+def test_dense_blocks_side_by_side_exactly_and_by_estimate(order, sample, error):
+    rng = np.random.default_rng(0)
+    rows = 20_000
+    pieces = [
+        Piece(0, Stored(np.ones((rows, 1))), 2.0),
+        Piece(1, Stored(np.array(rng.normal(size=(rows, 60)), order=order)), rng.choice([-1.0, 1.0], rows)),
+    ]
+    linear_map, weights = LinearMap(rows, 61, pieces), rng.random(rows) * (rng.random(rows) < 0.5)
+    expected = linear_map.dense().T * weights @ linear_map.dense()
+    np.testing.assert_allclose(gram(linear_map, weights, sample), expected, atol=error * expected[1, 1])
