@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..accuracy import Accuracy, Judge
-from ..arrays import Array
+from ..arrays import Array, Matrix
 from ..composite import Composite, Dual, Outcome, Solution
 from ..control import Control
 from . import finishing
@@ -21,47 +21,65 @@ from .kkt import Kkt
 from .lowering import Lowering
 from .presolve import Presolve
 from .propagation import propagated_conflict
+from .rebasing import Rebasing
 from .recovery import Factoriser
 from .standard import Conic, Point
 from .stopping import Monitor
 
+MOST_ATTEMPTS = 5
 INTERIOR_TRIES = 2
 MID_PATH = 1e-7
 """The μ at which the active cones have shown themselves, and the Newton matrix is still benign."""
 
 
 class _Rewrites:
-    def __init__(self, composite: Composite, trusts_bounds: bool) -> None:
-        self.lowering = Lowering(composite)
+    def __init__(self, composite: Composite, trusts_bounds: bool, basis: Matrix | None = None) -> None:
+        self.trusts_bounds, self.lowering = trusts_bounds, Lowering(composite)
         self.blocks = BlockSplit(self.lowering.problem)
         self.presolve = Presolve(self.blocks.problem)
-        self.equilibration = Equilibration(self.presolve.problem, trusts_bounds)
+        self.rebasing = Rebasing(self.presolve.problem, basis)
+        self.equilibration = Equilibration(self.rebasing.problem, trusts_bounds)
         self.near_rows = WithoutFarRows(self.equilibration.problem, np.inf if trusts_bounds else FAR)
         self.dualisation = Dualisation(self.near_rows.problem)
         self.problem = self.dualisation.problem
 
+    def _unscaled(self, point: Point) -> Point:
+        return self.equilibration.restore(self.near_rows.restore(self.dualisation.restore(point)))
+
     def restore(self, point: Point) -> tuple[Array, Dual]:
-        for rewrite in (self.dualisation, self.near_rows, self.equilibration, self.presolve, self.blocks):
-            point = rewrite.restore(point)
-        return self.lowering.restore(point)
+        point = self.rebasing.restore(self._unscaled(point))
+        return self.lowering.restore(self.blocks.restore(self.presolve.restore(point)))
+
+    def after(self, outcome: Outcome, last: Point) -> "_Rewrites | None":
+        """Other rewrites, if they may do better than these, whose path ended so at this iterate."""
+        composite = self.lowering.composite
+        if self.near_rows.dropped and outcome in (Outcome.RAY, Outcome.STALLED):
+            return _Rewrites(composite, True, self.rebasing.basis)
+        if outcome is Outcome.STALLED and (basis := self.rebasing.suited_to(self._unscaled(last))) is not None:
+            return _Rewrites(composite, self.trusts_bounds, basis)
+        return None
 
 
 @np.errstate(all="ignore")
 def solve(composite: Composite, control: Control) -> Solution:
     rewrites, judge = _Rewrites(composite, trusts_bounds=False), Judge(composite, control.tol)
-    first = _solve(rewrites, judge, control)
-    if not rewrites.near_rows.dropped or first.outcome not in (Outcome.RAY, Outcome.STALLED):
-        return first
-    second = _solve(_Rewrites(composite, trusts_bounds=True), judge, control)
-    if second.outcome is first.outcome is Outcome.STALLED:
-        return min(first, second, key=lambda solution: judge.measure(solution.x, solution.z).error)
-    return replace(second, iterations=first.iterations + second.iterations)
+    solution, last = _solve(rewrites, judge, control)
+    attempts = [solution]
+    while len(attempts) < MOST_ATTEMPTS and (other := rewrites.after(solution.outcome, last)):
+        rewrites, (solution, last) = other, _solve(other, judge, control)
+        attempts.append(solution)
+    if solution.outcome is Outcome.STALLED and len(attempts) > 1:
+        stalled = (each for each in attempts if each.outcome is Outcome.STALLED)
+        solution = min(stalled, key=lambda each: judge.measure(each.x, each.z).error)
+    return replace(solution, iterations=sum(each.iterations for each in attempts))
 
 
-def _solve(rewrites: _Rewrites, judge: Judge, control: Control) -> Solution:
+def _solve(rewrites: _Rewrites, judge: Judge, control: Control) -> tuple[Solution, Point]:
+    """One path, and its last iterate."""
     problem, is_dual = rewrites.problem, rewrites.dualisation.is_dual
     if not is_dual and (farkas := propagated_conflict(problem)):
-        return Solution(Outcome.INFEASIBLE, *rewrites.restore(farkas), details={"variant": "propagation of bounds"})
+        details: dict[str, object] = {"variant": "propagation of bounds"}
+        return Solution(Outcome.INFEASIBLE, *rewrites.restore(farkas), details=details), farkas
     monitor = Monitor(lambda point: judge.measure(*rewrites.restore(point)), rewrites.equilibration.objective, control)
     interior = _follow_path(problem, monitor, is_dual)
     outcome, best = monitor.verdict()
@@ -72,7 +90,7 @@ def _solve(rewrites: _Rewrites, judge: Judge, control: Control) -> Solution:
     variant = "homogeneous embedding of the dual" if is_dual else "homogeneous embedding"
     details = {"variant": variant} | ({} if monitor.on_face is None else {"on_face": monitor.on_face})
     interior_dual = None if interior is None else rewrites.restore(interior)[1]
-    return Solution(outcome, *rewrites.restore(best), monitor.iterations, interior_dual, details)
+    return Solution(outcome, *rewrites.restore(best), monitor.iterations, interior_dual, details), monitor.last
 
 
 def _follow_path(problem: Conic, monitor: Monitor, is_dual: bool) -> Point | None:

@@ -22,9 +22,11 @@ PROGRESS = 10.0
 """The factor by which they fall before another try."""
 MOST_TRIES = 5
 MOST_GUESSES = 8
+DEAR_FLOPS, DEAR_GUESSES = 1e9, 3
+"""With factorisations of so many flops, there are only so many guesses in all."""
 MOST_STEPS = 6
-EXACT = 1e-13
-"""A residual's share of the terms that make it."""
+EXACT, SETTLED = 5e-13, 1e-14
+"""A residual's share of the terms that make it: enough, and too small to improve."""
 NEARLY = 1e-9
 CONSISTENT = 2e-11
 """Beyond this share, the equations of a face have no solution, and the signs of the last step mean nothing."""
@@ -40,10 +42,11 @@ class FaceSearch:
         self.factoriser, self.problem = factoriser, factoriser.kkt.problem
         self.rows = slice(self.problem.equalities, self.problem.linear_rows)
         self.tries, self.due = 0, FIRST_TRY
+        self.guesses = DEAR_GUESSES if factoriser.kkt.analysis.flops > DEAR_FLOPS else MOST_TRIES * MOST_GUESSES
 
     @property
     def is_under_way(self) -> bool:
-        return 0 < self.tries < MOST_TRIES
+        return 0 < self.tries < MOST_TRIES and self.guesses > 0
 
     def solution(self, earlier: Iterate, point: Iterate, error: float) -> Point | None:
         """A point whose optimality conditions hold to rounding, if this iterate is due a try and it succeeds."""
@@ -51,7 +54,8 @@ class FaceSearch:
             return None
         self.tries, self.due = self.tries + 1, error / PROGRESS
         is_active, before = finishing.active_rows(earlier, point), np.inf
-        for _ in range(MOST_GUESSES):
+        for _ in range(min(MOST_GUESSES, self.guesses)):
+            self.guesses -= 1
             end, error = self._settled(self._factored(point, is_active), point, is_active)
             wrong = np.minimum(end.s[self.rows], end.z[self.rows]) < 0
             count = np.count_nonzero(wrong)
@@ -80,9 +84,9 @@ class FaceSearch:
                 # An equation whose terms all vanish holds only once they are zeros.
                 pairs = zip(step, (point.x_size, point.x_size, point.z_size), strict=True)
                 swept = self._on_face(Step(*(part * (np.abs(part) > DUST * size) for part, size in pairs)), is_active)
-                if (swept_error := self._error(swept)) <= max(error, EXACT / 10):
+                if (swept_error := self._error(swept)) <= max(error, SETTLED):
                     point, error = swept, swept_error
-            if not EXACT / 10 < error < min(before / 3, 0.1):
+            if not SETTLED < error < min(before / 3, 0.1):
                 break
         return Step(point.x + 0.0, point.s, point.z + 0.0), error
 

@@ -42,6 +42,7 @@ class Monitor:
         self.best: dict[Outcome, tuple[float, Point]] = {}
         """The least error for each claim, and its point. An error of CONVERGED above one is a cheap error plus one."""
         self.records: dict[str, float] = {}
+        self.last: Point
         self.on_face: bool | None = None
         """Whether a search for the optimal face succeeded; None if there was none."""
 
@@ -56,7 +57,8 @@ class Monitor:
         self.iterations += 1
         self.control.report(iteration=self.iterations, primal=primal, dual=dual, gap=gap, step=point.step_length)
         self._progress(primal=primal, dual=dual, gap=gap)
-        self._note(Outcome.CONVERGED, 1 + max(primal, dual, gap), Point(point.x, point.s, point.z))
+        self.last = Point(point.x, point.s, point.z)
+        self._note(Outcome.CONVERGED, 1 + max(primal, dual, gap), self.last)
         if faces and stepper:
             exact = faces.solution(stepper.point, point, max(primal, dual, gap))
             self.on_face = bool(exact and self.judge(exact).error <= tol) if faces.tries else None

@@ -25,7 +25,8 @@ def further(
 ) -> tuple[Solution, Accuracy]:
     """The better of an accurate solution and that of the longer run."""
     is_small = problem.size + sum(term.map.nnz for term in problem.terms) <= SMALL
-    if solution.details.get("on_face") or not is_small or min(accuracy.error, control.tol) <= SHARP or control.expired:
+    was_searched = "on_face" in solution.details and (solution.details["on_face"] or accuracy.error <= 100 * SHARP)
+    if was_searched or not is_small or min(accuracy.error, control.tol) <= SHARP or control.expired:
         return solution, accuracy
     longer = run(replace(control, tol=SHARP, log=None), None)
     if longer.outcome in (Outcome.INFEASIBLE, Outcome.RAY) or longer.details.get("diverged"):

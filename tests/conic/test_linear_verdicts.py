@@ -4,6 +4,8 @@ import scipy.sparse as sp
 
 import cvxlite as cl
 from cvxlite.solvers.conic.products import Products
+from cvxlite.solvers.conic.propagation import propagated_conflict
+from cvxlite.solvers.conic.standard import Conic
 
 
 def test_products_agree_with_scipy():
@@ -29,3 +31,36 @@ def test_a_small_conflict_is_found_among_many_sparse_rows():
     assert result.status == "infeasible"
     multipliers = result.certificate.exists.witness["multipliers"]
     assert {label: np.flatnonzero(part).tolist() for label, part in multipliers.items()} == {"pairs": [7], "far": [0]}
+
+
+def conic_form(matrix, b, equalities):
+    matrix, b = sp.csr_array(np.array(matrix, float)), np.array(b, float)
+    size = matrix.shape[1]
+    return Conic(sp.csr_array((size, size)), np.zeros(size), matrix, b, equalities, len(b) - equalities, ())
+
+
+def test_bounds_that_cross_give_a_farkas_vector():
+    # y = 2x, x ≥ 1, w ≥ y + 1 and w ≤ 2.5, among which x ≤ 9 plays no part.
+    rows = [[2, -1, 0], [-1, 0, 0], [0, 1, -1], [0, 0, 1], [1, 0, 0]]
+    assert propagated_conflict(conic_form(rows, [0, -1, -1, 2.5, 9], 1)).z == pytest.approx([0.5, 1, 0.5, 0.5, 0])
+    assert propagated_conflict(conic_form(rows, [0, -1, -1, 3, 9], 1)) is None
+
+
+def test_propagation_never_refutes_a_system_with_a_solution():
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        rows = np.vstack([rng.integers(-2, 3, (8, 6)) * (rng.random((8, 6)) < 0.4), np.eye(6), -np.eye(6)])
+        slack = rng.integers(0, 2, 20) * (np.arange(20) >= 3)
+        assert propagated_conflict(conic_form(rows, rows @ rng.normal(size=6) + slack, 3)) is None
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_degenerate_linear_program_ends_exactly_on_its_face(seed):
+    rng = np.random.default_rng(seed)
+    matrix = sp.random_array((40, 90), density=0.1, rng=rng, format="csr")
+    best = rng.random(90) * (np.arange(90) < 25)
+    cost = matrix.T @ rng.normal(size=40) + (0.1 + rng.random(90)) * (best == 0)
+    result = cl.parse("minimize c'x s.t. A*x == b, x >= 0", A=matrix, b=matrix @ best, c=cost).solve()
+    assert result.objective == pytest.approx(cost @ best, rel=1e-13)
+    assert not result["x"][25:].any()
+    assert result.certificate.strictly_convex.verdict == "no"

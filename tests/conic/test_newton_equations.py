@@ -15,6 +15,7 @@ def test_the_step_satisfies_all_three_equations(method):
     rng, sizes = np.random.default_rng(0), np.array([3, 8])
     curved = cones.SecondOrderCones(sizes, 0 * sizes), cones.ExponentialCones(2), cones.SemidefiniteCones(4, 2)
     matrix, hessian = sp.csr_array(rng.normal(size=(43, 9))), sp.diags_array(np.arange(9.0), format="csr")
+    matrix = sp.vstack([matrix[:3], sp.eye_array(2, 9, k=4) * -2.0, matrix[5:]], format="csr")
     problem = Conic(hessian, np.zeros(9), matrix, np.zeros(43), 2, 4, curved)
     kkt, centre = Kkt(problem), Iterate.first(problem).s
     with np.errstate(all="ignore"):

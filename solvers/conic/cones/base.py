@@ -85,6 +85,10 @@ class Cones(ABC):
         """A linear map that takes the dual cones onto the cones."""
         return sp.eye_array(self.size)
 
+    def rebasing(self, s: Array, z: Array) -> Matrix | None:
+        """An automorphism under which a lopsided pair would be less so, or None."""
+        return None
+
     @abstractmethod
     def pattern(self) -> Pattern: ...
 

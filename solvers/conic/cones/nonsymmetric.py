@@ -16,6 +16,7 @@ from ...arrays import EPS, Array, Indices, Mask, Matrix
 from .base import Cones, Freedom, Pattern, Scaling, search_step
 
 NEWTON_STEPS = 50
+LEAST_EXPONENT, MOST_EXPONENT = 5.0, 200.0
 _UPPER = np.triu_indices(3)
 
 
@@ -153,6 +154,17 @@ class ExponentialCones(TripleCones):
 
     def from_dual(self) -> Matrix:
         return sp.kron(np.array([[1.0, -1, 0], [-1, 0, 0], [0, 0, 1]]), sp.eye_array(self.count), format="csr")
+
+    def rebasing(self, s: Array, z: Array) -> Matrix | None:
+        """(s0 - t s1, s1, s2 exp(-t)), for an exponent t on which s and z agree."""
+        s, z = s.reshape(3, -1), z.reshape(3, -1)
+        low, high = np.sort([s[0] / s[1], 1 - z[1] / z[0]], axis=0)
+        exponents = np.clip(0.0, low, high).clip(-MOST_EXPONENT, MOST_EXPONENT)
+        if not (chosen := np.abs(exponents) > LEAST_EXPONENT).any():
+            return None
+        exponents = np.where(chosen, exponents, 0.0)
+        diagonal = np.concatenate([np.ones(2 * self.count), np.exp(-exponents)])
+        return sp.diags_array([diagonal, np.append(-exponents, np.zeros(self.count))], offsets=[0, self.count])
 
     def inside(self, s: Array, z: Array, cones: Indices) -> Mask:
         signs = (s[1] > 0) & (z[0] < 0)

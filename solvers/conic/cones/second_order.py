@@ -7,12 +7,17 @@ terms of rank one, which take two extra unknowns and no fill (Domahidi, Chu and 
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse as sp
 
-from ...arrays import Array, Indices
+from ...arrays import EPS, Array, Indices, Matrix
 from ...compiled import kernel
 from .base import Cones, Freedom, Pattern, Scaling
 
 LARGEST_DENSE = 5
+LEAST_ANGLE, MOST_ANGLE = 2.0, 9.0
+"""Beyond the second, a pair is running off to infinity, and a rotation would only hide that."""
+LEAST_GAP = 16 * EPS
+"""The share of s0 z0 below which s'z is rounding error. A cone waits there while the others go on."""
 
 
 class SecondOrderCones(Cones):
@@ -38,6 +43,19 @@ class SecondOrderCones(Cones):
         share[heads], share[heads + 1] = 1, 0
         partners = np.where(self.rotated, self.degree + np.cumsum(self.rotated) - 1, 0)
         return Freedom(members, partners[members], share)
+
+    def rebasing(self, s: Array, z: Array) -> Matrix | None:
+        """A hyperbolic rotation in the plane of each cone's head and its largest other entry."""
+        heads, sizes = self.starts[:-1], np.abs(s)
+        sizes[heads] = -1
+        others = np.lexsort((sizes, self.members()))[self.starts[1:] - 1]
+        angles = (np.arctanh(s[others] / s[heads]) - np.arctanh(z[others] / z[heads])) / 2
+        if not (chosen := (np.abs(angles) > LEAST_ANGLE) & (np.abs(angles) < MOST_ANGLE) & ~self.rotated).any():
+            return None
+        heads, others, angles, diagonal = heads[chosen], others[chosen], angles[chosen], np.ones(self.size)
+        diagonal[heads] = diagonal[others] = np.cosh(angles)
+        beside = sp.coo_array((-np.sinh(angles), (heads, others)), shape=(self.size,) * 2)
+        return sp.diags_array(diagonal) + beside + beside.T
 
     def pattern(self) -> Pattern:
         rows, columns = np.empty((2, self.stored), np.intp)
@@ -75,7 +93,9 @@ class _Scaling(Scaling):
 
     def corrector(self, target: float, ds: Array, dz: Array) -> Array:
         quotient = np.empty(len(ds))
-        _divided_product(self.cones.starts, self.scaled, self._root(ds, True), self._root(dz), target, quotient)
+        heads = self.cones.starts[:-1]
+        targets = np.maximum(target, LEAST_GAP * self.s[heads] * self.z[heads])
+        _divided_product(self.cones.starts, self.scaled, self._root(ds, True), self._root(dz), targets, quotient)
         return self.s + self._root(quotient)
 
     def step(self, ds: Array, dz: Array, limit: float) -> float:
@@ -125,13 +145,13 @@ def _multiply(starts: Indices, w: Array, eta: Array, v: Array, inverse: bool, pr
 
 
 @kernel()
-def _divided_product(starts: Indices, scaled: Array, u: Array, v: Array, target: float, quotient: Array) -> None:
+def _divided_product(starts: Indices, scaled: Array, u: Array, v: Array, targets: Array, quotient: Array) -> None:
     """The solution of λ ∘ quotient = u ∘ v - target e, where ∘ is the Jordan product."""
     for cone in range(len(starts) - 1):
         head, stop = starts[cone], starts[cone + 1]
         for i in range(head + 1, stop):
             quotient[i] = u[head] * v[i] + v[head] * u[i]
-        first = u[head] * v[head] + _tail_dot(u, v, head, stop) - target
+        first = u[head] * v[head] + _tail_dot(u, v, head, stop) - targets[cone]
         determinant = _hyperbolic_norm(scaled, head, stop) ** 2
         quotient[head] = (scaled[head] * first - _tail_dot(scaled, quotient, head, stop)) / determinant
         for i in range(head + 1, stop):
