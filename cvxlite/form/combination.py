@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from ..atoms import Atom
 from ..expression import Expr, Variable, postorder
 from ..expression.linear import Context, Linear
-from ..expression.operators import Add, Index
+from ..expression.operators import Index, without_sign
 from ..solvers.affine import Affine
 from ..solvers.arrays import Array, Entries, Indices, dense, has_nonzero, spread
 from ..solvers.blocks import Stored
@@ -65,8 +65,7 @@ def slope_source(atom: Expr) -> tuple[Expr, float] | None:
     """The affine node that is ± the argument of an atom with a slope."""
     if not (isinstance(atom, Atom) and atom.takes_slope and atom.args[0].is_affine):
         return None
-    arg = atom.args[0]
-    return (arg.args[0], -1.0) if isinstance(arg, Add) and arg.signs == (-1.0,) else (arg, 1.0)
+    return without_sign(atom.args[0])
 
 
 def combine(context: Columns, root: Expr, weight: float = 1.0, with_slopes: bool = False) -> Combination:

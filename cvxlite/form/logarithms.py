@@ -12,7 +12,7 @@ from ..atoms.piecewise import Square
 from ..atoms.powers import IntegerPower
 from ..expression import Constant, Expr, postorder
 from ..expression.node import Shape
-from ..expression.operators import Add, Concatenate, Multiply, Reshape
+from ..expression.operators import Add, Concatenate, Multiply, Reshape, without_sign
 from ..expression.values import dense_if_sparse
 
 MOST_TERMS = 32
@@ -57,10 +57,7 @@ def _operands(node: Expr) -> Sequence[Expr]:
 def _exponent(node: Expr) -> tuple[Expr, float] | None:
     if isinstance(node, Sum) and isinstance(node.args[0], Exp):
         return LogSumExp(node.args[0].args[0], node.axis), 1.0
-    if not isinstance(node, Exp):
-        return None
-    (arg,) = node.args
-    return (arg.args[0], -1.0) if isinstance(arg, Add) and arg.signs == (-1.0,) else (arg, 1.0)
+    return without_sign(node.args[0]) if isinstance(node, Exp) else None
 
 
 def _combined(node: Expr, operands: list[Ratio]) -> Ratio:

@@ -15,7 +15,7 @@ from ..atoms.powers import AbsPower, Divisor, IntegerPower, RealPower
 from ..errors import Error
 from ..expression import Constant, Expr
 from ..expression.node import number_in
-from ..expression.operators import Add, Divide, Magnitude, MatMul, Multiply, Raise
+from ..expression.operators import Add, Divide, Magnitude, MatMul, Multiply, Raise, is_negation
 from .logarithms import logarithm_of_exponentials
 
 Peek = Callable[[Expr], Any]
@@ -149,7 +149,7 @@ def peeled(node: Expr, scalars_only: bool = False) -> tuple[list[Expr], Expr]:
     """Constant factors, and what they multiply."""
     factors: list[Expr] = []
     while True:
-        if isinstance(node, Add) and node.signs == (-1.0,):
+        if is_negation(node):
             factor, rest = Constant(-1), node.args[0]
         elif isinstance(node, Multiply) and node.is_linear:
             factor, rest = sorted(node.args, key=lambda arg: (not arg.is_constant, arg.size))  # type: ignore[assignment]

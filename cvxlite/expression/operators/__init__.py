@@ -1,6 +1,6 @@
 """The nodes behind + - * / @ ^, transposes, indexes and stacking."""
 
-from .arithmetic import Add, Divide, Magnitude, Raise, is_negation
+from .arithmetic import Add, Divide, Magnitude, Raise, is_negation, without_sign
 from .broadcasting import as_vector, conform
 from .indexing import Index
 from .layout import Concatenate, Gather, Reshape, Transpose, literal
@@ -23,4 +23,5 @@ __all__ = [
     "conform",
     "is_negation",
     "literal",
+    "without_sign",
 ]

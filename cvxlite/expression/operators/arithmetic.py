@@ -68,6 +68,11 @@ def is_negation(node: Expr) -> bool:
     return isinstance(node, Add) and node.signs == (-1.0,)
 
 
+def without_sign(node: Expr) -> tuple[Expr, float]:
+    """u and ±1, from a node that is u or -u."""
+    return (node.args[0], -1.0) if is_negation(node) else (node, 1.0)
+
+
 class Divide(Expr):
     """Entry by entry. Lowering turns it into a product."""
 
