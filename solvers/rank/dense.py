@@ -8,6 +8,8 @@ from .base import INDEPENDENT, Kernel, coordinates, equilibrated, first_annihila
 
 EXACT_WORK = 3e5
 """The most steps of rational arithmetic."""
+EXACT_DIGITS = 3e7
+"""The same, weighted by the square of the rank, since the numbers lengthen with each pivot."""
 MANY_COLUMNS = 1000
 """From this many on, a few are tried first: those of a smooth kernel already depend on each other."""
 
@@ -43,7 +45,7 @@ def dense_kernel(matrix: Array, most: int, work: float) -> Kernel | None:
         return None
     scaled, units = equilibrated(matrix)
     found = (_by_projection(scaled, most) if cols > rows + most else None) or _by_qr(scaled, most)
-    if found is None and steps <= EXACT_WORK:
+    if found is None and steps <= EXACT_WORK and steps * min(rows, cols) ** 2 <= EXACT_DIGITS:
         found = _exactly(scaled, most)
     return found and Kernel(found.basis * units[:, None], found.is_complete)
 

@@ -19,7 +19,7 @@ from ...solvers.symmetric import packed_size
 from ...solvers.typical import variable_sizes
 from .directions import Faces, ways_out
 from .edges import edge_direction
-from .structure import work_limit
+from .structure import bulk, work_limit
 
 Segment = tuple[Array, Array]
 
@@ -27,6 +27,8 @@ DOUBT = 1e-7
 """A constraint with less relative slack counts as tight."""
 HALVINGS = 24
 TRIED_COLUMNS = 4
+MOST_SEARCHED_ENTRIES = 50_000
+"""Beyond this, a vertex with no simple edge is not searched further."""
 
 
 def linear_segment(form: Form, x: Array) -> Segment | None:
@@ -57,6 +59,8 @@ def _directions(form: Form, x: Array) -> Iterator[Array]:
         ]
         if (d := edge_direction(stack, on_edge, problem.size, work_limit(problem) / 4)) is not None:
             yield from (d, -d)
+        if height(on_edge) and bulk(problem) > MOST_SEARCHED_ENTRIES:
+            return
     gauge = Gauge(x, x_size, pairs, 0.0, DOUBT)
     has_zones = any(isinstance(term.function, Piecewise) and not term.function.is_polyhedral for term in pairs)
     for read in (_feasible_face, _linear_face) if has_zones else (_feasible_face,):
