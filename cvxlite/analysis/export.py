@@ -5,14 +5,13 @@ from __future__ import annotations
 import csv
 import io
 from collections.abc import Iterable, Sequence
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..errors import import_extra
 from ..form.form import Slot
-from ..report.html import framed
+from ..report.html import escape, framed
 from ..report.text import printable
 from ..solvers.arrays import Array
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from html import escape
+from html import escape as escape_markup
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
@@ -11,10 +11,15 @@ from ..certificate import Certificate
 from . import content
 from .curvature import curvatures
 from .pictures import picture
+from .text import printable
 
 if TYPE_CHECKING:
     from ..problem import Problem
     from ..result import Result
+
+
+def escape(text: str) -> str:
+    return escape_markup(printable(text))
 
 
 def framed(*parts: str) -> str:

@@ -125,3 +125,23 @@ main()
     assert (run.returncode, run.stderr.strip()) == (128 + signal.SIGINT, "")
     assert sorted(os.listdir(tmp_path)) == ["model.cvx", "out.json"]
     assert (tmp_path / "out.json").read_text() == "old"
+
+
+@pytest.mark.parametrize("model", ["tied lasso", "machine", "groups"])
+def test_an_interrupted_problem_solves_again(model):
+    expected = cl.parse(MODELS[model], **data()).solve().to_dict()
+    for calls in (3**power for power in range(2, 6)):
+        problem, countdown = cl.parse(MODELS[model], **data()), iter(range(calls))
+
+        def interrupt(frame, event, argument, countdown=countdown):
+            is_ours = event == "call" and "cvxlite" in frame.f_globals.get("__name__", "")
+            if is_ours and frame.f_code.co_name != "<genexpr>" and next(countdown, None) is None:
+                raise KeyboardInterrupt
+
+        with pytest.raises(KeyboardInterrupt):
+            sys.setprofile(interrupt)
+            try:
+                problem.solve()
+            finally:
+                sys.setprofile(None)
+        assert problem.solve().to_dict() == expected
