@@ -2,6 +2,7 @@
 
 import argparse
 import time
+import traceback
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -48,11 +49,13 @@ def _measure(section: Section, run: Run, file: Path, is_whole: bool) -> bool:
             print(f"{table.title}: {line(cells)}" + (f" MISSED: {', '.join(missed)}" if missed else ""), flush=True)
             is_met &= not missed
         is_finished = True
+    except Exception:  # One broken section must not cost the others.
+        traceback.print_exc()
     finally:
         for table, lines in measured.items():
             run.page.update(table, lines, stamp, is_whole and is_finished)
         write(run.page, file)
-    return is_met
+    return is_met and is_finished
 
 
 def _options(arguments: Sequence[str] | None) -> argparse.Namespace:

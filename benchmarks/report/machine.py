@@ -22,7 +22,9 @@ def conditions(run: Run, packages: Iterable[str]) -> str:
         {f"{pool['internal_api']} for {pool['architecture']}" for pool in threadpool_info() if "architecture" in pool}
     )
     apart = {name: run.track.worker(name).call(version, name) for name in set(packages) & set(run.track.pythons)}
-    versions = (f"{name} {apart.get(name) or version(name)}" for name in (*OUR_PACKAGES, *sorted(packages)))
+    versions = (
+        f"{name} {apart.get(name) or version(name)}" for name in dict.fromkeys([*OUR_PACKAGES, *sorted(packages)])
+    )
     return (
         f"{date.today()}, {run.track.clock} clock, scale {run.base.scale:g}. {processor[0]}, {os.cpu_count()} cores, "
         f"{psutil.virtual_memory().total / 2**30:.0f} GB, {platform.system()}, {', '.join(blas)}. "
