@@ -182,11 +182,16 @@ def test_a_point_that_ran_off_is_not_optimal():
     assert result["status"] in ("not_attained", "inaccurate")
 
 
-@pytest.mark.parametrize("level", [-30, 20, 30])
+@pytest.mark.parametrize("level", [-30, 20, 30, 100])
 def test_a_solution_far_from_the_data_is_accepted(level):
     _, result = solved("var x[]; minimize x s.t. log(x) >= level", level=level)
     assert (result["status"], exists(result)["verdict"]) == ("optimal", "yes")
     assert result["objective"] == pytest.approx(np.exp(level), rel=1e-7, abs=0)
+
+
+def test_a_tiny_bound_on_an_exponential_can_be_met():
+    _, result = solved("var x[]; maximize x s.t. exp(x) <= 1e-20")
+    assert (result["status"], result["objective"]) == ("optimal", pytest.approx(np.log(1e-20)))
 
 
 @pytest.mark.parametrize("bound", [1e12, 1e20, 1e30, 1e100])

@@ -99,7 +99,8 @@ def is_feasible(system: System, x: Array, tol: float = TOLERANCE, floors: bool =
     if not any(isinstance(term.function, Cone) and term.function.can_flatten for term in problem.terms):
         return True
     # exp(-40) fits under any tolerance, so the point may not rest on entries that the linear rows cannot see.
-    return _satisfies(system, without_noise(x / column_units, TOLERANCE) * column_units, DECISIVE * tol, floors)
+    visible = without_noise(x / column_units, TOLERANCE) * column_units
+    return _satisfies(system, visible, DECISIVE * tol, floors) or _is_inside_as_it_stands(problem, x)
 
 
 def _is_inside_as_it_stands(problem: Composite, x: Array) -> bool:
