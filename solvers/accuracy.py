@@ -22,6 +22,8 @@ MOST_NOISE = 1e-5
 """Rounding errors grow with x, so they excuse no more than this share of the objective's size in the data."""
 FLOOR = 1e-3
 """The share of a typical size below which terms count as vanished."""
+DRIFT = 1e3
+"""The multiple of its typical size beyond which a variable whose cost cancels counts for no more."""
 SAMPLED_ROWS = 2048
 FEW_COLUMNS = 64
 """Fewer than one in this many, such as an intercept, are cheaper to copy than all are to pass over."""
@@ -189,7 +191,11 @@ class _Measurement:
             return 0.0
         # The constant is left out: adding one must not loosen the test.
         scale = float(np.abs(self.problem.cost) @ np.abs(self.x)) if absolute_sum(self.problem.cost) else 0.0
-        if gap <= self.tol * (cheap := scale + sum(map(abs, self.values))):
+        values = sum(map(abs, self.values))
+        if self.tol * scale >= gap > self.tol * DRIFT * (abs(float(self.problem.cost @ self.x)) + values):
+            # A point that drifted along a level line of the cost must not widen its own tolerance.
+            scale = float(np.abs(self.problem.cost) @ np.minimum(np.abs(self.x), DRIFT * self.typical.variables))
+        if gap <= self.tol * (cheap := scale + values):
             return gap / cheap
         scale += sum(term.function.magnitude(u, value) for term, u, _, value in parts)
         if gap <= self.tol * scale:

@@ -92,7 +92,8 @@ class Typical:
                 units[first : first + len(reach)] = share * np.where(reach > 0, reach, reach.max())
 
         distances = np.abs(offsets / units)[offsets != 0]
-        self.least_offset = _least(distances)
+        # A curve with a scale of its own counts, or else a lone huge bound would be the least datum.
+        self.least_offset = _least(np.concatenate([distances, anchors / units]))
         anchored = float(np.abs(anchors / units).max(initial=0.0))
         # Half of the offsets may be bounds such as 1e30, which say nothing of the solution's size.
         slack = min(np.median(distances), SLACKEST * anchored or np.inf) if len(distances) else np.inf
