@@ -18,7 +18,8 @@ def compiled() -> str:
     lark = Lark((FOLDER / "cvx.lark").read_text(encoding="utf-8"), parser="lalr", lexer="basic", postlex=_KeepAll())
     table = lark.parse_interactive().parser_state.parse_conf.parse_table
     # lark numbers its states differently in each run.
-    order, rules, states = [table.start_states["start"]], [], []
+    order, states = [table.start_states["start"]], []
+    rules: list[Rule] = []
     for state in order:
         actions = {}
         for symbol, (action, target) in sorted(table.states[state].items()):
@@ -28,11 +29,10 @@ def compiled() -> str:
             actions[symbol] = known.index(target) if action is Shift else ~known.index(target)
         states.append(actions)
     terminals = sorted(lark.terminals, key=lambda each: (-each.priority, -each.pattern.max_width, each.name))
-    parts = {
-        "ignored": [each.pattern.to_regexp() for each in terminals if each.name in lark.ignore_tokens],
-        "terminals": [
-            [each.name, each.pattern.to_regexp()] for each in terminals if each.name not in lark.ignore_tokens
-        ],
+    patterns = {each.name: each.pattern.to_regexp() for each in terminals}
+    parts: dict[str, list[Any]] = {
+        "ignored": [patterns.pop(name) for name in lark.ignore_tokens],
+        "terminals": list(patterns.items()),
         "rules": list(map(_reduction, rules)),
         "states": states,
     }

@@ -15,7 +15,6 @@ from ..problem import Problem
 from ..result import Result
 from ..solvers.arrays import Array, Indices
 from ..solvers.control import Control
-from ..solvers.lasso_path.driver import Lasso
 from .folds import Fold
 from .lasso import held_out_losses, lasso_in
 from .learning import learns_anything
@@ -71,7 +70,7 @@ class Scorer:
     def _as_lasso(self, problem: Problem, loss: Expr, evaluator: Evaluator) -> dict[int, float]:
         held_out = Model("minimize", loss, variables=problem.binding.template.variables)
         test = Binding(lower(held_out, evaluator), evaluator).form().composite
-        lasso = Lasso.of(problem.form.composite)
+        lasso = lasso_in(weighing(problem, self.name), self.values, self.backend)
         if lasso is None or len(test.terms) != 1 or test.constant:
             return {}
         return held_out_losses(lasso, test.terms[0], self.values, self.control)
