@@ -198,3 +198,10 @@ def test_a_tiny_bound_on_an_exponential_can_be_met():
 def test_a_huge_bound_does_not_excuse_a_wrong_point(bound):
     _, result = solved("var x[]; maximize x s.t. exp(x) <= bound", bound=bound)
     assert result["status"] != "optimal" or result["objective"] == pytest.approx(np.log(bound))
+
+
+def test_a_sparse_solution_of_rounded_equations_exists():
+    rng = np.random.default_rng(0)
+    A = rng.normal(size=(100, 500)).astype(np.float32)
+    y = (A[:, :5] @ rng.normal(size=5)).astype(np.float32)
+    assert exists(solved("minimize norm1(x) s.t. A*x == y", A=A, y=y)[1])["verdict"] == "yes"

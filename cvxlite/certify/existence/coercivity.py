@@ -7,11 +7,9 @@ import numpy as np
 from ...certificate import Verdict
 from ...form.form import Form
 from ...solvers.arrays import Array
-from ...solvers.composite import Composite
 from ...solvers.control import Control
-from ...solvers.functions import Quadratic
 from ...solvers.rank import kernel
-from ...verifier.existence.attained import hold_of, with_ridges
+from ...verifier.existence.attained import hold_of, is_singular_kernel_machine
 from ...verifier.existence.interior import DualPoint, Hold, pinned_columns
 from ...verifier.existence.lifting import never_falls, size_of
 from ...verifier.existence.linear import TooLargeError
@@ -65,12 +63,6 @@ def _search(form: Form, existence: Existence, unique: Verdict, recession: Recess
     return Verdict("unknown", "Coercivity is undecided: no level ray was found, nor a proof that there is none.")
 
 
-def _is_singular_kernel_machine(problem: Composite) -> bool:
-    """Whether the rank of a large kernel matrix is what is left to decide, and rounding hides it."""
-    singular = (isinstance(g := term.function, Quadratic) and not g.is_definite for term in problem.terms)
-    return size_of(problem) > MOST_SEARCHED_ENTRIES and any(singular) and with_ridges(problem) is not None
-
-
 def _findings(form: Form, existence: Existence, unique: Verdict, recession: Recession) -> Iterator[Found]:
     """Directions to try and proofs that there are none, the cheapest first."""
     problem, evidence = form.composite, existence.verdict.evidence
@@ -80,14 +72,14 @@ def _findings(form: Form, existence: Existence, unique: Verdict, recession: Rece
             yield existence.x
         if unique.witness and "solution" in unique.witness:
             yield form.vector(unique.witness["solution"]) - existence.x
-    if _is_singular_kernel_machine(problem):
+    is_small = size_of(problem) <= MOST_SEARCHED_ENTRIES
+    if not is_small and is_singular_kernel_machine(problem):
         return
     is_tall = sum(term.map.rows for term in problem.terms) >= problem.size
     if is_tall and never_falls(problem) and (hold := DualPoint(problem, None).hold()):
         yield {"rule": "interior"}, hold
     if evidence["rule"] in ("interior", "no_descent") and "dual" in evidence and (hold := hold_of(problem, evidence)):
         yield {key: evidence[key] for key in evidence.keys() & {"rule", "at", "dual"}}, hold
-    is_small = size_of(problem) <= MOST_SEARCHED_ENTRIES
     if (is_small or not problem.cost.any()) and (
         lines := kernel([(t.map, None) for t in problem.terms], problem.size, 1)
     ):

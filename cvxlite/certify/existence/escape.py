@@ -66,9 +66,12 @@ def _simplified(ray: Ray, span: Array, control: Control) -> tuple[Ray, Array]:
     lines = kernel([(term.map, None) for term in cone.terms], problem.size, MOST_LINES)
     if lines is None or lines.is_zero:
         return ray, span
+    span = span * ~lines.basis.any(axis=1)
+    if not lines.is_complete:
+        return ray, span
     simpler = sure_ray(problem, sparsest(ray.direction, lines.basis, problem_units(cone)[1], control))
     keeps_rows = simpler and all(np.array_equal(simpler.falling.get(t, ()), rows) for t, rows in ray.falling.items())
-    return simpler if simpler and keeps_rows else ray, span * ~lines.basis.any(axis=1)
+    return simpler if simpler and keeps_rows else ray, span
 
 
 def along_ray(form: Form, domain: System, point: Array, ray: Ray, span: Array | None, control: Control) -> Existence:

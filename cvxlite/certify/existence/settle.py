@@ -9,7 +9,7 @@ from ...form.form import Form
 from ...solvers.arrays import Array
 from ...solvers.composite import Composite, Outcome, Solution
 from ...solvers.control import Control
-from ...solvers.functions import Cone
+from ...solvers.functions import Cone, LogSumExp
 from ...verifier.existence.attained import is_piecewise
 from ...verifier.existence.interior import grows_by_structure, pinned_columns
 from ...verifier.existence.lifting import (
@@ -23,6 +23,7 @@ from ...verifier.existence.lifting import (
 )
 from ...verifier.existence.linear import TooLargeError
 from ...verifier.existence.points import is_exactly_feasible, offsets, problem_units
+from ...verifier.existence.rays import Ray
 from .attainment import Recession, from_solution, is_nearly_bounded
 from .curves import by_facial_reduction
 from .escape import along_ray
@@ -136,10 +137,7 @@ def _by_a_ray(form: Form, domain: System, point: Array, solution: Solution, rece
     if (ray := recession.ray(solution.x)) is not None:
         if ray.is_unbounded:
             return along_ray(form, domain, point, ray, None, control)
-        terms = form.composite.terms
-        if not form.composite.cost.any() and [len(rows) for rows in ray.falling.values()] == [
-            t.map.rows for t in terms
-        ]:
+        if not form.composite.cost.any() and _moves_every_row(ray):
             return along_ray(form, domain, point, ray, np.ones(len(point)), control)
     is_conic = all(term.function.is_constraint for term in form.composite.terms) and not is_polyhedral(form.composite)
     if control.expired or (is_conic and solution.outcome is not Outcome.RAY):
@@ -148,6 +146,13 @@ def _by_a_ray(form: Form, domain: System, point: Array, solution: Solution, rece
         found = along_ray(form, domain, point, ray, widest.span[: len(point)], control)
         return found if found.status else by_facial_reduction(form, point, control) or found
     return None
+
+
+def _moves_every_row(ray: Ray) -> bool:
+    """Whether nothing is left in the limit. One class in each row of a log-sum-exp always leads."""
+    functions = [term.function for term in ray.problem.terms]
+    most = [g.size - g.count if isinstance(g, LogSumExp) else g.size for g in functions]
+    return [len(rows) for rows in ray.falling.values()] == most
 
 
 def _by_a_curve(form: Form, domain: System, point: Array, recession: Recession) -> Existence:

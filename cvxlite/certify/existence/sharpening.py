@@ -13,7 +13,7 @@ from ...solvers.curvature import is_equality
 from ...solvers.functions import Piecewise, recession
 from ...solvers.functions.cone_geometry import centre
 from ...verifier.existence.lifting import System, is_polyhedral, magnitudes, size_of
-from ...verifier.existence.linear import rows_of, stacked, without_noise
+from ...verifier.existence.linear import matrix_of, rows_of, stacked, units, without_noise
 from ...verifier.existence.points import arguments, is_exactly_feasible, is_feasible
 from .conic import MOST_PROBED_ENTRIES, Probe, homogenised, is_small, points_of, solve_auxiliary
 from .duals import cancelling_move
@@ -80,6 +80,17 @@ def _candidates(domain: System, x: Array) -> Iterator[Array]:
             if not np.array_equal(clean, x):
                 yield from _projections(domain, clean)
                 x = clean
+        yield from _onto_equations(domain.composite, x)
+
+
+def _onto_equations(problem: Composite, x: Array) -> Iterator[Array]:
+    """x moved onto a system of equalities alone, its zeros too: a sparse point may have too few entries."""
+    equations = [term for term in problem.terms if is_equality(term.function)]
+    if len(equations) == len(problem.terms) and sum(term.map.rows for term in equations) <= problem.size:
+        matrix = stacked([matrix_of(term.map) for term in equations], problem.size)
+        column_units = units(matrix)[1]
+        residuals = np.concatenate([term.argument(x) for term in equations])
+        yield x + column_units * cancelling_move(scale_columns(matrix, column_units).T, residuals)
 
 
 def _projections(domain: System, x: Array) -> Iterator[Array]:

@@ -12,6 +12,8 @@ from ...solvers.control import Control
 from ...solvers.functions import Piecewise
 from ...solvers.functions.faces import has_faces, inner_face, outer_face
 from ...solvers.gauge import Gauge, full_gauge, rough_gauge
+from ...solvers.rank.dense import MANY_COLUMNS
+from ...verifier.existence.attained import is_singular_kernel_machine
 from . import words
 from .directions import Faces
 from .proof import prove, prove_by_rank
@@ -26,6 +28,8 @@ SMALL = 600
 
 def settle_uniqueness(form: Form, solution: Solution, control: Control) -> Verdict:
     """For a solution that was judged optimal, of a problem whose minimum is known to be attained."""
+    if form.user_size >= MANY_COLUMNS and is_singular_kernel_machine(form.composite):
+        return words.undecided("the kernel matrix is singular to rounding")
     if not is_rank_dear(form, solution.x):
         return uniqueness_by_structure(form) or _by_faces(form, solution, control)
     verdict = _by_faces(form, solution, control)

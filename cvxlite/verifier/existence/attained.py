@@ -78,6 +78,12 @@ def with_ridges(problem: Composite) -> Composite | None:
     return replace(problem, terms=terms) if terms != problem.terms and never_falls(problem) else None
 
 
+def is_singular_kernel_machine(problem: Composite) -> bool:
+    """Whether all that is left to decide is the rank of a kernel matrix, which rounding hides."""
+    is_singular = any(isinstance(g := term.function, Quadratic) and not g.is_definite for term in problem.terms)
+    return is_singular and with_ridges(problem) is not None
+
+
 def is_solved(problem: Composite, x: Array, evidence: Saved) -> bool:
     """Whether the problem attains its minimum, and x is a minimiser to the tolerance."""
     z = read_dual(evidence["dual"], problem)
