@@ -16,12 +16,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import typer
 
 import cvxlite as cl
 from cvxlite.atoms import FUNCTIONS
 from cvxlite.cli import backends, check, path, solve, verify  # noqa: F401  Each adds its command.
-from cvxlite.cli.common import app
+from cvxlite.cli.app import app
 from tests.examples.checks import CHECKS
 
 ROOT = Path(__file__).parents[1]
@@ -118,7 +117,7 @@ def test_models(page):
 
 def test_the_reference_has_every_command_option_and_python_name():
     page = PAGES["docs/reference.md"]
-    commands = typer.main.get_command(app).commands
+    commands = app.commands
     options = {name for command in commands.values() for option in command.params for name in option.opts}
     words = [*(f"cvxlite {name}" for name in commands), *(name for name in options if name.startswith("--"))]
     words += [f"cl.{name}" for name in cl.__all__ if name not in FUNCTIONS]

@@ -19,10 +19,12 @@ def main() -> None:
 def _run() -> None:
     # Modules are never garbage, and looking through them for some would take a sixth of a small job.
     gc.disable()
+    import click
+
     from ..report.text import printable
     from ..solvers.compiled import interpreting_small_work
-    from . import backends, check, path, solve, verify  # noqa: F401  Each adds its command.
-    from .common import BAD_INPUT, app
+    from .app import app
+    from .common import BAD_INPUT
 
     gc.freeze()
     gc.enable()
@@ -30,7 +32,12 @@ def _run() -> None:
         sys.stdout.reconfigure(errors="replace")
     try:
         with interpreting_small_work(), within_memory():
-            app()
+            sys.exit(app(standalone_mode=False) or 0)
+    except click.Abort:
+        sys.exit(INTERRUPTED)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(BAD_INPUT)
     except Error as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(BAD_INPUT)

@@ -4,6 +4,8 @@ import inspect
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import click
+
 from .. import backends as table
 from .. import plugins
 from ..atoms import FUNCTIONS
@@ -12,8 +14,9 @@ from ..report.text import printable
 from . import common
 
 
-@common.app.command()
-def backends(as_json: common.AsJson = False) -> None:
+@click.command(short_help="List the backends and plugins.")
+@common.json_option
+def backends(as_json: bool) -> None:
     """List the backends, and the functions that plugins add. A broken plugin is listed with its error."""
     rows = list(_rows())
     if as_json:

@@ -1,67 +1,46 @@
 """The options and exit statuses that all commands share."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
-from .. import __version__
 from ..build import load, read
 from ..certificate import Certificate
 from ..data import load as load_data
 from ..errors import Error
 from ..formats import is_program_file
-from ..problem import Problem
+from ..problem import DEFAULT_TOL, Problem
 
 SOLVED, DEFINITE_NO, BAD_INPUT, UNDECIDED = range(4)
 
-app = typer.Typer(
-    name="cvxlite",
-    help="Certify and solve convex models. Exit status: 0 solved, 1 a definite no, 2 bad input, 3 undecided.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+FILE = click.Path(readable=False, path_type=Path)
+"""Whoever opens the file says what is wrong with it."""
+
+model_argument = click.argument("model", type=FILE)
+data_option = click.option(
+    "--data", multiple=True, metavar="[NAME=]FILE", help="Bind a table or array, or all arrays of an .npz or .mat file."
 )
+set_option = click.option(
+    "--set", "settings", multiple=True, metavar="NAME=VALUE", help="Bind a number or a list, or name the loss."
+)
+backend_option = click.option("--backend", metavar="NAME", help="Force this backend.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+tol_option = click.option(
+    "--tol", default=DEFAULT_TOL, show_default=True, help="The relative gap and residuals that count as optimal."
+)
+time_limit_option = click.option("--time-limit", type=float, metavar="SECONDS", help="Stop after this long.")
 
 
-def _print_version(is_asked: bool) -> None:
-    if is_asked:
-        print(f"cvxlite {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _before_any_command(
-    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
-) -> None:
-    pass
-
-
-ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A .cvx model, or an MPS, QPS, SDPA or CBF file.")]
-DataFiles = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--data", metavar="[NAME=]FILE", help="Bind a table or array, or every array of an .npz or .mat file."
-    ),
-]
-Settings = Annotated[
-    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Bind a number or a list, or name the loss.")
-]
-BackendName = Annotated[str | None, typer.Option("--backend", help="Force this backend.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Tolerance = Annotated[float, typer.Option("--tol", help="The relative gap and residuals that count as optimal.")]
-TimeLimit = Annotated[float | None, typer.Option("--time-limit", metavar="SECONDS", help="Stop after this long.")]
-
-
-def open_problem(model: Path, data: list[str] | None, settings: list[str] | None) -> Problem:
+def open_problem(model: Path, data: Sequence[str], settings: Sequence[str]) -> Problem:
     values: dict[str, Any] = {}
-    for item in data or ():
+    for item in data:
         for name, value in _data_in(item).items():
             if values.setdefault(name, value) is not value:
                 raise Error(f"--data binds {name} twice")
-    chosen = dict(map(_setting, settings or ()))
+    chosen = dict(map(_setting, settings))
     if is_program_file(model):
         if values or chosen:
             raise Error(f"{model} holds its own data, so --data and --set do not apply")
@@ -73,7 +52,7 @@ def _data_in(item: str) -> Mapping[str, Any]:
     name, _, file = item.partition("=")
     if not (file and name.isidentifier()):
         name, file = "", item
-    content = load_data(Path(file))
+    content = load_data(file)
     if not isinstance(content, Mapping):
         return {name or Path(file).stem: content}
     if name and name not in content and len(content) != 1:

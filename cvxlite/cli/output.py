@@ -1,10 +1,11 @@
 """What the commands that solve have in common: --out, and how they end."""
 
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Any, NoReturn
 
-import typer
+import click
 
 from ..data import write_atomically
 from ..errors import Error, NotConvexError
@@ -15,7 +16,7 @@ from . import common
 
 EXITS = {"optimal": common.SOLVED, "inaccurate": common.UNDECIDED, "limit": common.UNDECIDED}
 
-OutFile = Annotated[Path | None, typer.Option("--out", metavar="FILE", help="Save the result as .csv or .json.")]
+out_option = click.option("--out", type=common.FILE, metavar="FILE", help="Save the result as .csv or .json.")
 
 
 def check_out(file: Path | None) -> None:
@@ -33,7 +34,7 @@ def write(file: Path, content: Callable[[], Mapping[str, Any]], as_csv: Callable
 def refuse(problem: Problem, error: NotConvexError, as_json: bool) -> NoReturn:
     certificate = error.certificate
     print(common.to_json({"certificate": certificate.to_dict()}) if as_json else certificate_text(problem, certificate))
-    raise typer.Exit(common.status_of(certificate)) from None
+    sys.exit(common.status_of(certificate))
 
 
 def status_of_results(results: Iterable[Result]) -> int:

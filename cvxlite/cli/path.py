@@ -1,38 +1,52 @@
 """cvxlite path."""
 
+import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, NoReturn
 
-import typer
+import click
 
 from ..errors import Error, NotConvexError
-from ..problem import DEFAULT_TOL, GRID_SIZE, Problem
+from ..problem import GRID_SIZE, Problem
 from . import common
-from .output import OutFile, check_out, refuse, status_of_results, write
+from .output import check_out, out_option, refuse, status_of_results, write
 
 
-@common.app.command(context_settings={"allow_extra_args": True})
+@click.command(short_help="Solve along the values of a parameter.", context_settings={"allow_extra_args": True})
+@common.model_argument
+@click.option("--over", required=True, metavar="NAME", help="The scalar parameter to vary.")
+@common.data_option
+@common.set_option
+@click.option("--values", multiple=True, metavar="A,B,...", help="Its values. The default runs down from lambda max.")
+@click.option("--count", default=GRID_SIZE, show_default=True, help="How many values the default grid has.")
+@click.option("--cv", "folds", type=int, metavar="K", help="Cross-validate on K folds.")
+@click.option("--seed", default=0, show_default=True, help="Seeds the shuffling of the folds.")
+@click.option("--plot", type=common.FILE, metavar="FILE", help="Draw a .png, .svg or .pdf.")
+@common.backend_option
+@common.json_option
+@out_option
+@common.tol_option
+@common.time_limit_option
+@click.pass_context
 def path(
-    context: typer.Context,
-    model: common.ModelFile,
-    over: Annotated[str, typer.Option("--over", metavar="NAME", help="The scalar parameter to vary.")],
-    data: common.DataFiles = None,
-    settings: common.Settings = None,
-    values: Annotated[
-        list[str] | None,
-        typer.Option("--values", metavar="A,B,...", help="Its values. The default runs down from lambda max."),
-    ] = None,
-    count: Annotated[int, typer.Option("--count", help="How many values the default grid has.")] = GRID_SIZE,
-    folds: Annotated[int | None, typer.Option("--cv", metavar="K", help="Cross-validate on K folds.")] = None,
-    seed: Annotated[int, typer.Option("--seed", help="Seeds the shuffling of the folds.")] = 0,
-    plot: Annotated[Path | None, typer.Option("--plot", metavar="FILE", help="Draw a .png, .svg or .pdf.")] = None,
-    backend: common.BackendName = None,
-    as_json: common.AsJson = False,
-    out: OutFile = None,
-    tol: common.Tolerance = DEFAULT_TOL,
-    time_limit: common.TimeLimit = None,
-) -> None:
+    context: click.Context,
+    model: Path,
+    over: str,
+    data: Sequence[str],
+    settings: Sequence[str],
+    values: Sequence[str],
+    count: int,
+    folds: int | None,
+    seed: int,
+    plot: Path | None,
+    backend: str | None,
+    as_json: bool,
+    out: Path | None,
+    tol: float,
+    time_limit: float | None,
+) -> NoReturn:
     """Solve a model along the values of a parameter, and choose one by cross-validation."""
     from ..analysis import export, plots
 
@@ -42,7 +56,7 @@ def path(
     if context.args and not values:
         raise Error(f"unexpected argument {context.args[0]}")
     numbers = _numbers([*values, *context.args]) if values else None
-    problem = _opened(model, data, settings or [], over, numbers[0] if numbers else 1.0)
+    problem = _opened(model, data, settings, over, numbers[0] if numbers else 1.0)
     try:
         traced = problem.path(over, numbers, count=count, backend=backend, tol=tol, time_limit=time_limit)
         validation = None
@@ -63,10 +77,10 @@ def path(
         print(common.to_json(content()))
     else:
         print(export.aligned([*traced.overview(), *scores]) + (f"\n\n{validation.choices()}" if validation else ""))
-    raise typer.Exit(status_of_results(traced))
+    sys.exit(status_of_results(traced))
 
 
-def _opened(model: Path, data: list[str] | None, settings: list[str], name: str, first: float) -> Problem:
+def _opened(model: Path, data: Sequence[str], settings: Sequence[str], name: str, first: float) -> Problem:
     """The parameter needs no value of its own, but one that it has is kept, since a default grid may centre on it."""
     with suppress(Error):
         problem = common.open_problem(model, data, settings)

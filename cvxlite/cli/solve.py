@@ -1,32 +1,43 @@
 """cvxlite solve."""
 
 import sys
+from collections.abc import Sequence
 from contextlib import nullcontext, redirect_stdout
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Any, NoReturn
 
-import typer
+import click
 
 from ..analysis.progress import progress
 from ..errors import NotConvexError
-from ..problem import DEFAULT_TOL
 from ..report.text import result_text
 from . import common
-from .output import OutFile, check_out, refuse, status_of_results, write
+from .output import check_out, out_option, refuse, status_of_results, write
 
 
-@common.app.command()
+@click.command(short_help="Solve a model and certify the answer.")
+@common.model_argument
+@common.data_option
+@common.set_option
+@common.backend_option
+@common.json_option
+@common.tol_option
+@common.time_limit_option
+@click.option("--verbose", is_flag=True, help="Show the iterations and the other backends.")
+@click.option("--summary", is_flag=True, help="Add standard errors and p-values.")
+@out_option
 def solve(
-    model: common.ModelFile,
-    data: common.DataFiles = None,
-    settings: common.Settings = None,
-    backend: common.BackendName = None,
-    as_json: common.AsJson = False,
-    tol: common.Tolerance = DEFAULT_TOL,
-    time_limit: common.TimeLimit = None,
-    verbose: Annotated[bool, typer.Option("--verbose", help="Show the iterations and the other backends.")] = False,
-    summary: Annotated[bool, typer.Option("--summary", help="Add standard errors and p-values.")] = False,
-    out: OutFile = None,
-) -> None:
+    model: Path,
+    data: Sequence[str],
+    settings: Sequence[str],
+    backend: str | None,
+    as_json: bool,
+    tol: float,
+    time_limit: float | None,
+    verbose: bool,
+    summary: bool,
+    out: Path | None,
+) -> NoReturn:
     """Solve a model, and say whether its solution exists and is unique."""
     check_out(out)
     try:
@@ -43,4 +54,4 @@ def solve(
     print(common.to_json(content()) if as_json else result_text(result, verbose) + (f"\n\n{table}" if table else ""))
     if out:
         write(out, content, (table or result).to_csv)
-    raise typer.Exit(status_of_results([result]))
+    sys.exit(status_of_results([result]))

@@ -1,25 +1,27 @@
 """cvxlite verify."""
 
 import json
+import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import NoReturn
 
-import typer
+import click
 
 from ..errors import Error
 from ..report.text import printable
-from ..verifier.result import objection
 from . import common
 
 
-@common.app.command()
-def verify(
-    model: common.ModelFile,
-    result: Annotated[Path, typer.Argument(metavar="RESULT.json", help="What solve --json or check --json printed.")],
-    data: common.DataFiles = None,
-    settings: common.Settings = None,
-) -> None:
+@click.command(short_help="Re-check a saved result.")
+@common.model_argument
+@click.argument("result", type=common.FILE, metavar="RESULT.json")
+@common.data_option
+@common.set_option
+def verify(model: Path, result: Path, data: Sequence[str], settings: Sequence[str]) -> NoReturn:
     """Re-check a saved result against the model and its data, without solving."""
+    from ..verifier.result import objection
+
     try:
         saved = json.loads(result.read_bytes())
     except OSError as error:
@@ -28,4 +30,4 @@ def verify(
         raise Error(f"{result} is not JSON: {error}") from None
     complaint = objection(common.open_problem(model, data, settings).binding, saved)
     print(f"rejected: {printable(complaint)}" if complaint else "verified: every claim holds")
-    raise typer.Exit(common.DEFINITE_NO if complaint else common.SOLVED)
+    sys.exit(common.DEFINITE_NO if complaint else common.SOLVED)

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 import cvxlite as cl
-from cvxlite.cli.common import app
+from cvxlite.cli.app import app
 from cvxlite.solvers.compiled import interpreting_small_work
 from tests.examples.checks import CHECKS, SHIPPED
 

@@ -53,10 +53,10 @@ def test_every_example_is_read_whole():
 
 @pytest.mark.parametrize(("line", "offered"), [("cvxlite so", "solve"), ("cvxlite solve model.cvx --ba", "--backend")])
 def test_shell_completion(line, offered):
-    request = {"_CVXLITE_COMPLETE": "complete_bash", "COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
-    script = "from cvxlite.cli.common import app; app(prog_name='cvxlite')"
+    request = {"_CVXLITE_COMPLETE": "bash_complete", "COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
+    script = "from cvxlite.cli.app import app; app(prog_name='cvxlite')"
     run = subprocess.run([sys.executable, "-c", script], env=os.environ | request, capture_output=True, text=True)
-    assert run.stdout.split() == [offered]
+    assert run.stdout.split() == [f"plain,{offered}"]
 
 
 USER_SCRIPT = """

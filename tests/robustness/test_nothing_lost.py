@@ -115,7 +115,7 @@ import signal, sys
 from cvxlite.cli import main
 signal.signal(signal.SIGINT, signal.default_int_handler)
 def interrupt(event, details):
-    if event == {moment!r} and str(details[0]).endswith(("typer", ".tmp")):
+    if event == {moment!r} and str(details[0]).endswith(("click", ".tmp")):
         signal.raise_signal(signal.SIGINT)
 sys.addaudithook(interrupt)
 main()
