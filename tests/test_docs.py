@@ -19,7 +19,6 @@ import pytest
 
 import cvxlite as cl
 from cvxlite.atoms import FUNCTIONS
-from cvxlite.cli import backends, check, path, solve, verify  # noqa: F401  Each adds its command.
 from cvxlite.cli.app import app
 from tests.examples.checks import CHECKS
 
