@@ -34,8 +34,6 @@ GROWING = 0.1
 """While more than this share of the working set is new, models are solved loosely."""
 FAR, RESCAN = 0.3, 0.03
 """A pass over the data at a larger relative violation is repeated once that has fallen to this share."""
-STALE = 0.01
-"""The change of curvature up to which a Hessian is used again."""
 ARMIJO = 0.2
 """Strict enough to refuse the overshoot with which Newton's method cycles on |u|^1.5."""
 PATIENCE = 8
@@ -204,7 +202,7 @@ class Descent:
         return max(FIRST_ADMITTED, least, active * (2 if is_full else 1))
 
     def _prune(self, kept: Indices) -> None:
-        if len(self.working.columns) - len(kept) > max(32, len(kept) // 3):
+        if len(self.working.columns) - len(kept) > max(32, len(kept) // 5):
             self.working.keep(kept)
             if self.carry.hessian:
                 self.carry.hessian.keep(kept)
@@ -224,9 +222,7 @@ class Descent:
     def _local(self, waiting: int) -> Local:
         point, losses, carry, columns = self.point, self.losses, self.carry, self.working.columns
         curvatures = [part.curvature(self.damping) for part in point.coupled]
-        if carry.hessian is None or not carry.hessian.is_near(
-            curvatures, 0.0 if self.is_quadratic or self.idle else STALE
-        ):
+        if carry.hessian is None or not carry.hessian.serves(curvatures, self.is_quadratic or self.idle > 0):
             carry.hessian = WorkingHessian(self.working, curvatures)
         carry.hessian.update(self.expected_sweeps / (4 if waiting else 1) + self.last_sweeps)
         known = self.working.whole or self._knows_gradient()

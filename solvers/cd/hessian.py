@@ -20,6 +20,8 @@ CACHED_ENTRIES = 100_000
 """Dense columns of more entries than this are read faster in single precision."""
 SINGLE_GAIN = 2e-5
 """The share of a violation that sweeps in single precision can be trusted to leave."""
+STALE_GRAM, STALE_COLUMNS = 0.01, 0.002
+"""The mean change of curvature up to which a Hessian is used again."""
 
 _NO_VECTOR = np.empty(0)
 
@@ -53,8 +55,8 @@ class WorkingHessian:
         if self.is_single:
             self._keep_columns()
 
-    def is_near(self, curvatures: Sequence[Hessian], share: float) -> bool:
-        """Whether the curvatures have changed by no more than this share on average."""
+    def serves(self, curvatures: Sequence[Hessian], exactly: bool) -> bool:
+        share = 0.0 if exactly else STALE_COLUMNS if self.gram is None else STALE_GRAM
         return all(
             old is new or (is_diagonal(new) and is_diagonal(old) and np.abs(new - old).mean() <= share * np.mean(old))
             for old, new in zip(self.curvatures, curvatures, strict=True)

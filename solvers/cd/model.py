@@ -21,7 +21,7 @@ from .penalty import Face, Penalty
 
 FLAT = 1e-200
 """Stands in for a curvature of zero."""
-MEMORY = 7
+MEMORY = 8
 """Sweeps between extrapolations."""
 MOST_ROUNDS, IDLE_ROUNDS = 2000, 30
 ROUND_SECONDS, NEWTON_SECONDS, GROUP_NEWTON_SECONDS = 5e-5, 5e-5, 3e-4
@@ -68,7 +68,7 @@ class Model:
     def _round(self, control: Control) -> float:
         """A few sweeps, and then a step on the support. Returns the violation, as a multiple of the limits."""
         size, line_seconds, penalty = len(self.x), self.hessian.line_seconds, self.penalty
-        most = MEMORY + 1 if size * line_seconds * MEMORY < KERNEL_SECONDS else 3
+        most = MEMORY if size * line_seconds * MEMORY < KERNEL_SECONDS else 3
         steps, changes = np.zeros((most, size)), np.empty(most)
         fixed = self.lines, penalty.kinks, penalty.groups, self.members, self.ungrouped.copy()
         count = sweeps.sweep(*fixed, self.x, self.state, self.table, steps, changes, self.enough)
@@ -91,7 +91,7 @@ class Model:
             self._newton(control)
             return self._violation()
         if not is_settled:
-            self._extrapolate(steps[1:])
+            self._extrapolate(steps)
         return max(change, 2.0)
 
     def _gradient(self) -> Array:
@@ -152,7 +152,8 @@ class Model:
             return np.inf
         seconds = wide_seconds(self.lines, self.ridge[free])
         if seconds == np.inf and self.hessian.gram_seconds() == np.inf:
-            return CONJUGATE_STEPS * len(free) * self.hessian.line_seconds
+            # Each step reads the columns twice, and gains half as much as a sweep where those make headway.
+            return 4 * CONJUGATE_STEPS * len(free) * self.hessian.line_seconds
         return seconds
 
     def _newton(self, control: Control) -> None:

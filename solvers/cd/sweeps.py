@@ -9,6 +9,8 @@ from .kinks import Kinks, minimiser, piece
 from .lines import Floats, Lines
 
 ROOT_STEPS = 60
+MILD = 2.0
+"""A group's ridge is mild up to this multiple of the curvature that a proximal step would add."""
 
 
 @kernel(lean=True, fastmath={"reassoc", "contract"}, forceinline=True)
@@ -98,26 +100,41 @@ def _sweep_groups(
     lines: Lines, kinks: Kinks, groups: Groups, members: Array, x: Array, state: Floats, table: Array,
     steps: Array, turn: int,
 ) -> float:  # fmt: skip
-    """A proximal step in each group. Row 0 of `members` is a diagonal above its Hessian; two more are scratch."""
+    """A step in each group. Row 0 of `members` is a diagonal above its Hessian; two more are scratch.
+
+    A proximal step in that metric can reach and leave the centre, but is short where the columns are correlated.
+    Far from the centre, the norm lies under a mild ridge, and each variable is minimised with that in turn.
+    """
     worst, bounds, gradient, moved = 0.0, members[0], members[1], members[2]
     for group in range(len(groups.weight)):
-        is_moving = turn == 0
-        for m in range(groups.first[group], groups.first[group + 1]):
-            is_moving = is_moving or steps[turn - 1, groups.members[m]] != 0
+        first, last = np.uintp(groups.first[group]), np.uintp(groups.first[group + 1])
+        is_moving, square, slack = turn == 0, 0.0, 0.0
+        for m in range(first, last):
+            j = np.uintp(groups.members[m])
+            is_moving = is_moving or steps[turn - 1, j] != 0
+            square += (groups.scale[m] * (x[j] - groups.centre[m])) ** 2
+            slack += (bounds[m] - table[2, j]) / groups.scale[m] ** 2
         if not is_moving:
             continue
-        for m in range(groups.first[group], groups.first[group + 1]):
-            j = np.uintp(groups.members[m])
-            gradient[m] = table[0, j] + _slope(lines, j, state) + bounds[m] * (groups.centre[m] - x[j])
-        _group_minimiser(kinks, groups, group, gradient, bounds, moved)
-        for m in range(groups.first[group], groups.first[group + 1]):
-            j = np.uintp(groups.members[m])
+        ridge = groups.weight[group] / np.sqrt(square)
+        is_mild = ridge * (last - first) < MILD * slack
+        if not is_mild:
+            for m in range(first, last):
+                j = np.uintp(groups.members[m])
+                gradient[m] = table[0, j] + _slope(lines, j, state) + bounds[m] * (groups.centre[m] - x[j])
+            _group_minimiser(kinks, groups, group, gradient, bounds, moved)
+        for m in range(first, last):
+            j, curvature = np.uintp(groups.members[m]), bounds[m]
+            if is_mild:
+                own = ridge * groups.scale[m] ** 2
+                slope, curvature = table[0, j] + own * (x[j] - groups.centre[m]), table[2, j] + own
+                moved[m] = minimiser(kinks, j, x[j], slope + _slope(lines, j, state), curvature)
             step = moved[m] - x[j]
             if step != 0:
                 x[j], steps[turn, j] = moved[m], step
                 table[0, j] += table[1, j] * step
                 _shift(lines, j, step, state)
-                worst = max(worst, abs(step) * bounds[m] / table[3, j])
+                worst = max(worst, abs(step) * curvature / table[3, j])
     return worst
 
 

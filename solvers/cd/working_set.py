@@ -9,7 +9,7 @@ from ..arrays import Array, Indices, Matrix, dense, is_one, spread
 from ..compiled import kernel
 from ..maps import LinearMap
 
-BAND = 16
+BAND = 32
 """Rows of a C-ordered matrix are transposed this many at a time, so that whole cache lines are written."""
 MANY_SPARSE = 2000
 """So many sparse columns are sorted by length, which lets the processor predict where each one ends."""
