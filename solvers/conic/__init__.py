@@ -6,11 +6,13 @@ of `embedding.py`. Importing this package does not import Numba.
 
 from ..composite import Composite, Solution
 from ..control import Control
-from ..functions import NegLogDet, NuclearNorm, Semidefinite
+from ..functions import NegLogDet, NuclearNorm, Piecewise, Quadratic, Semidefinite
 
 __all__ = ["predicted_cost", "solve_conic"]
 
 ITERATIONS = 20
+LINEAR_ITERATIONS = 10
+"""Without curved cones there are fewer, and each is cheaper."""
 
 
 def solve_conic(problem: Composite, control: Control) -> Solution:
@@ -30,4 +32,5 @@ def predicted_cost(problem: Composite) -> float:
             per_iteration += 5e-11 * entries * min(rows, problem.size)
         if isinstance(term.function, Semidefinite | NuclearNorm | NegLogDet):
             per_iteration += 1e-8 * rows**1.5 + 1e-11 * min(rows, problem.size) ** 3
-    return ITERATIONS * per_iteration
+    has_cones = not all(isinstance(term.function, Piecewise | Quadratic) for term in problem.terms)
+    return (ITERATIONS if has_cones else LINEAR_ITERATIONS) * per_iteration

@@ -21,8 +21,8 @@ class Bounds:
         is_bound[: problem.equalities] = is_bound[problem.linear_rows :] = False
         rows, self.general = np.flatnonzero(is_bound), np.flatnonzero(~is_bound)
         self.count, self.columns = len(rows), matrix.indices[matrix.indptr[rows]]
-        indexes = (each.astype(np.uint32) for each in (self.general, rows, self.columns))
-        self.layout = *indexes, matrix.data[matrix.indptr[rows]]
+        general, own, columns = (each.astype(np.uint32) for each in (self.general, rows, self.columns))
+        self.layout = general, own, columns, matrix.data[matrix.indptr[rows]]
 
     def add_diagonal(self, ratios: Array, diagonal: Array) -> Array:
         """Add the part of all linear rows, whose H is `ratios`. Returns 1 / H of the bounds."""

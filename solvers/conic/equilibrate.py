@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from ..arrays import Array, Indices, Matrix
 from ..balance import balance
 from .cones import SecondOrderCones
-from .standard import Conic, Point
+from .standard import Conic, Point, entries_of
 
 RUIZ_PASSES = 2
 ROUNDED_ZERO = 1e-12
@@ -30,7 +30,7 @@ class Equilibration:
         anchors = original.b * is_datum if trusts_bounds or not pushing.any() else pushing
         matrix, hessian, diagonal = original.A, original.P, original.P.diagonal()
         self.columns, row_sizes, objective_size = balance(matrix, anchors, original.q, diagonal, _freedom(original))
-        self.rows, row_of = 1 / row_sizes, _rows_of(matrix)
+        self.rows, row_of = 1 / row_sizes, entries_of(matrix).rows
         cone_of = np.concatenate([np.zeros(0, int), *(c.members() + rows.start for c, rows in original.batches)])
         entry_cones = cone_of[row_of]
         for _ in range(RUIZ_PASSES):
@@ -48,7 +48,7 @@ class Equilibration:
         matrix, b, self.turn = _like(matrix, self._scaled(matrix, row_of)), original.b * self.rows, _turn(original)
         if self.turn is not None:
             matrix, b = self.turn @ matrix, self.turn @ b
-        factors = self.objective * self.columns[_rows_of(hessian)] * self.columns[hessian.indices]
+        factors = self.objective * self.columns[entries_of(hessian).rows] * self.columns[hessian.indices]
         objective = _like(hessian, hessian.data * factors), self.objective * self.columns * original.q
         self.problem = Conic(*objective, matrix, b, original.equalities, original.inequalities, original.curved)
 
@@ -58,10 +58,6 @@ class Equilibration:
     def restore(self, point: Point) -> Point:
         s, z = (point.s, point.z) if self.turn is None else (self.turn @ point.s, self.turn @ point.z)
         return Point(point.x * self.columns, s / self.rows, z * self.rows / self.objective, point.tau)
-
-
-def _rows_of(matrix: Matrix) -> Indices:
-    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 
 def _like(matrix: Matrix, values: Array) -> Matrix:

@@ -4,6 +4,7 @@ In each inequality one of s and z becomes zero, and Newton steps in which the ot
 The Newton matrix of a face has the pattern of the path's, so a guess costs about one iteration.
 """
 
+import time
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +29,7 @@ MOST_STEPS = 6
 EXACT, SETTLED = 5e-13, 1e-14
 """A residual's share of the terms that make it: enough, and too small to improve."""
 NEARLY = 1e-9
+"""Below this share, the rest may be only dust."""
 CONSISTENT = 2e-11
 """Beyond this share, the equations of a face have no solution, and the signs of the last step mean nothing."""
 FLOOR = 1e-3
@@ -58,10 +60,10 @@ class FaceSearch:
             self.guesses -= 1
             end, error = self._settled(self._factored(point, is_active), point, is_active)
             wrong = np.minimum(end.s[self.rows], end.z[self.rows]) < 0
-            count = np.count_nonzero(wrong)
+            count = int(np.count_nonzero(wrong))
             if error <= EXACT and not count:
                 return Point(*end)
-            if not (error <= CONSISTENT and 0 < count < 0.8 * before):
+            if not (error <= CONSISTENT and 0 < count < 0.8 * before) or time.monotonic() > self.factoriser.deadline:
                 break
             is_active, before = is_active ^ wrong, count
         return None

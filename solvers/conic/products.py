@@ -59,7 +59,7 @@ def _add_both_products(
 @kernel(lean=True)
 def largest(v: Array) -> float:
     """The greatest magnitude, or NaN. Magnitudes are ordered as their bits are, and a loop over integers vectorises."""
-    bits = 0
+    bits: Any = 0
     for i in range(len(v)):
         bits = max(bits, np.float64(v[i]).view(np.int64) & ALL_BUT_SIGN)
-    return np.int64(bits).view(np.float64)  # type: ignore[return-value]
+    return np.int64(bits).view(np.float64)

@@ -33,7 +33,7 @@ def propagated_conflict(problem: Conic) -> Point | None:
     x, s, z = np.zeros(size), np.zeros(len(problem.b)), np.zeros(len(problem.b))
     _retrace(*matrix, trail[:steps], np.zeros((size, 2)), z)
     z /= largest(z)
-    return Point(x, s, z, 0.0) if -problem.b @ z > CLEAR * max(1.0, np.abs(problem.b) @ np.abs(z)) else None
+    return Point(x, s, z, 0.0) if -problem.b @ z > CLEAR * max(1.0, float(np.abs(problem.b) @ np.abs(z))) else None
 
 
 @kernel(lean=True)

@@ -24,11 +24,7 @@ class Analysis:
     """An order, the supernodes of L, and the place in L of each entry of the matrix."""
 
     order: Indices
-    firsts: Indices
-    row_starts: Indices
-    panel_starts: Indices
-    rows: Any
-    owner: Any
+    nodes: numeric.Supernodes
     places: Indices
     diagonal: Indices
     thin: int
@@ -42,7 +38,7 @@ class Analysis:
     @property
     def entries(self) -> int:
         """The numbers that a factor stores."""
-        return int(self.panel_starts[-1])
+        return int(self.nodes.panel_starts[-1])
 
     def factor(
         self, values: Array, signs: Array | None = None, deadline: float = np.inf, shift: float = 0.0
@@ -61,16 +57,14 @@ class Analysis:
         numeric.add_entries(self.places, np.ascontiguousarray(values, dtype=float), panels)
         expected = np.ones(size) if signs is None else signs[self.order].astype(float, copy=False)
         numbers = expected, panels, pivots, np.abs(panels[self.diagonal])
-        replaced = factor_thin(self.row_starts[: self.thin + 1], self.rows, self.targets, *numbers, float(shift))
-        arguments = (
-            *(self.firsts, self.row_starts, self.panel_starts, self.rows, self.owner, *numbers),
-            *(np.full((3, len(self.firsts)), -1), np.empty(size, np.uint32)),
-            *(np.empty((4, numeric.BATCH * self.tallest)), np.empty(8, np.int32), float(shift)),
-        )
+        starts, rows = self.nodes.row_starts[: self.thin + 1], self.nodes.rows
+        replaced = factor_thin(starts, rows, self.targets, *numbers, float(shift))
+        lists, local = np.full((3, len(self.nodes.firsts)), -1), np.empty(size, np.uint32)
+        scratch = lists, local, np.empty((4, numeric.BATCH * self.tallest)), np.empty(8, np.int32)
         for begin, end in pairwise(self.stages):
             if begin > self.thin and time.monotonic() > deadline:
                 raise TimeoutError("the deadline passed during a factorisation")
-            replaced += numeric.factor_supernodes(begin, end, *arguments)
+            replaced += numeric.factor_supernodes(begin, end, self.nodes, *numbers, *scratch, float(shift))
         return Factor(self, panels, pivots, replaced)
 
 
@@ -85,11 +79,9 @@ class Factor:
 
     def solve(self, right_side: Array) -> Array:
         shape, size = self.analysis, len(self.pivots)
-        solution = np.empty(size)
-        numeric.substitute(
-            *(shape.thin, shape.firsts, shape.row_starts, shape.panel_starts, shape.rows, shape.order),
-            *(self.panels, self.pivots, np.ascontiguousarray(right_side, dtype=float), np.empty(size), solution),
-        )
+        given, solution = np.ascontiguousarray(right_side, dtype=float), np.empty(size)
+        numbers = self.panels, self.pivots, given, np.empty(size), solution
+        numeric.substitute(shape.thin, shape.nodes, shape.order, *numbers)
         return solution
 
 
@@ -125,19 +117,17 @@ def analyse(size: int, rows: Indices, columns: Indices, levels: Indices | None =
     symbolic.supernode_rows(
         starts, neighbours, source, order, rank, owner, above, column_starts, ends, seen, panel_rows, places
     )
-    layout, ends = (
-        (firsts, row_starts, panel_starts, panel_rows, owner),
-        _offsets(counts[:thin] * (counts[:thin] - 1) // 2),
-    )
+    nodes = numeric.Supernodes(firsts, row_starts, panel_starts, panel_rows, owner)
+    ends = _offsets(counts[:thin] * (counts[:thin] - 1) // 2)
     targets = np.empty(ends[-1], np.uint32 if panel_starts[-1] < 2**32 else np.uint64)
-    list_updates(*layout, ends[:-1], np.full((4, size), -1), targets)
+    list_updates(nodes, ends[:-1], np.full((4, size), -1), targets)
 
     work = np.cumsum(widths * (heights - widths / 2) ** 2)
     flops = float(work[-1]) if size else 0.0
     breaks = np.searchsorted(work, np.arange(FLOPS_PER_CALL, flops, FLOPS_PER_CALL)).clip(thin)
     stages = (thin, *breaks.tolist(), len(widths))
     tallest = int(heights.max(initial=0))
-    return Analysis(order, *layout, places, diagonal, thin, targets, tallest, stages, flops)
+    return Analysis(order, nodes, places, diagonal, thin, targets, tallest, stages, flops)
 
 
 def _cheap_order(starts: Indices, neighbours: Any, levels: Indices) -> tuple[Indices, Indices, Indices]:

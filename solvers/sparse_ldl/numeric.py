@@ -4,7 +4,7 @@ Supernode s has the columns from firsts[s] and the rows listed from row_starts[s
 entries are a column-major panel from panel_starts[s]. Indexes are cast to unsigned so that loops vectorise.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,15 @@ REPLACEMENT = 1e-10
 """The share of those terms that stands in for such a pivot."""
 
 at: Any = np.uint64
+
+
+class Supernodes(NamedTuple):
+    firsts: Indices
+    row_starts: Indices
+    panel_starts: Indices
+    rows: Any
+    owner: Any
+    """The supernode of each column."""
 
 
 @kernel(lean=True)
@@ -82,11 +91,7 @@ def _factor_panel(
 def factor_supernodes(
     begin: int,
     end: int,
-    firsts: Indices,
-    row_starts: Indices,
-    panel_starts: Indices,
-    rows: Any,
-    owner: Any,
+    nodes: Supernodes,
     signs: Array,
     values: Array,
     pivots: Array,
@@ -102,6 +107,7 @@ def factor_supernodes(
     `lists` links the finished supernodes by the next one that each must update: heads, successors, next rows.
     `mass` sums the magnitudes of the terms of each pivot. `work` has four rows of BATCH times the tallest panel.
     """
+    firsts, row_starts, panel_starts, rows, owner = nodes
     heads, successors, cursors = lists[0], lists[1], lists[2]
     gathered, gathered_top, product, scaled = work[0], work[1], work[2], work[3]
     replaced = 0
@@ -177,10 +183,7 @@ def factor_supernodes(
 @kernel(lean=True, fastmath={"contract", "reassoc"})
 def substitute(
     thin: int,
-    firsts: Indices,
-    row_starts: Indices,
-    panel_starts: Indices,
-    rows: Any,
+    nodes: Supernodes,
     order: Indices,
     values: Array,
     pivots: Array,
@@ -189,6 +192,7 @@ def substitute(
     solution: Array,
 ) -> None:
     """Solve L D L' solution = right_side, permuted. `x` is scratch; `solution` is too, until the end."""
+    firsts, row_starts, panel_starts, rows, _ = nodes
     for i in range(len(order)):
         x[i] = right_side[at(order[i])]
     for column in range(thin):

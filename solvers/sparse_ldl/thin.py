@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Array, Indices
 from ..compiled import kernel
-from .numeric import at, safe_pivot
+from .numeric import Supernodes, at, safe_pivot
 
 TALLEST = 16
 MOST_UPDATES = 2e7
@@ -39,17 +39,9 @@ def _sort_keys(parent: Indices, counts: Indices, tallest: int, layers: Indices, 
 
 
 @kernel(lean=True)
-def list_updates(
-    firsts: Indices,
-    row_starts: Indices,
-    panel_starts: Indices,
-    rows: Any,
-    owner: Any,
-    ends: Indices,
-    lists: Indices,
-    targets: Any,
-) -> None:
+def list_updates(nodes: Supernodes, ends: Indices, lists: Indices, targets: Any) -> None:
     """For each thin column, from `ends` on, the place in L of each pair of its rows."""
+    firsts, row_starts, panel_starts, rows, owner = nodes
     heads, successors, cursors, local = lists[0], lists[1], lists[2], lists[3]
     for node in range(len(firsts) - 1):
         top, height, child = row_starts[node], row_starts[node + 1] - row_starts[node], heads[node]

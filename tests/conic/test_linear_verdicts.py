@@ -3,6 +3,7 @@ import pytest
 import scipy.sparse as sp
 
 import cvxlite as cl
+from cvxlite.solvers.compiled import interpreting_small_work
 from cvxlite.solvers.conic.products import Products
 from cvxlite.solvers.conic.propagation import propagated_conflict
 from cvxlite.solvers.conic.standard import Conic
@@ -64,3 +65,12 @@ def test_a_degenerate_linear_program_ends_exactly_on_its_face(seed):
     assert result.objective == pytest.approx(cost @ best, rel=1e-13)
     assert not result["x"][25:].any()
     assert result.certificate.strictly_convex.verdict == "no"
+
+
+@pytest.mark.parametrize(("floor", "status"), [(1, "optimal"), (9, "infeasible")])
+def test_the_kernels_agree_as_plain_python(floor, status):
+    text = "var x[3]; maximize [3, 2, 1]'x s.t. sum(x) == 4, x[0] - 2*x[1] <= 1, x >= 0, x[2] >= floor"
+    with interpreting_small_work():
+        result = cl.parse(text, floor=floor).solve(backend="barrier")
+    assert result.status == status
+    assert status != "optimal" or result["x"] == pytest.approx([7 / 3, 2 / 3, 1])

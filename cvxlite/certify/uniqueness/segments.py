@@ -57,8 +57,8 @@ def _directions(form: Form, x: Array) -> Iterator[Array]:
             for term, pair in pairs.items()
             if term.function.has_boundary
         ]
-        if (d := edge_direction(stack, on_edge, problem.size, work_limit(problem) / 4)) is not None:
-            yield from (d, -d)
+        if (edge := edge_direction(stack, on_edge, problem.size, work_limit(problem) / 4)) is not None:
+            yield from (edge, -edge)
         if height(on_edge) and bulk(problem) > MOST_SEARCHED_ENTRIES:
             return
     gauge = Gauge(x, x_size, pairs, 0.0, DOUBT)
