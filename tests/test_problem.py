@@ -285,3 +285,9 @@ def test_a_large_model_that_runs_out_of_time_skips_the_rank_tests():
     assert (result.status, result.certificate.unique.verdict) == ("limit", "unknown")
     assert "time ran out" in result.certificate.strictly_convex.reason
     assert cl.verify(problem, result.to_dict())
+
+
+def test_a_huge_bound_may_be_slack_but_not_binding():
+    assert cl.parse("var x[]; minimize (x - 1)^2 s.t. x <= 1e200").solve()["x"] == pytest.approx(1)
+    with pytest.raises(cl.Error, match="asks for numbers beyond"):
+        cl.parse("var x[]; minimize x^2 s.t. x >= 1e200")

@@ -7,6 +7,7 @@ from math import prod
 
 import numpy as np
 
+from .. import limits
 from ..atoms.base import CONCAVE, CONVEX, packed_symmetric
 from ..errors import Error
 from ..expression import Expr
@@ -118,6 +119,8 @@ def _bind_link(binder: Binder, link: Link, labels: Callable[[], list[str]], want
         if link.kind == "inequality" and not np.all(u.offset > -np.inf):
             raise Error(f"the constraint {describe()} has an infinite bound that no number can meet")
         wanted = np.isfinite(spread(u.offset, size)) & (True if wanted is None else wanted)
+    if np.min(u.offset, where=np.isfinite(u.offset), initial=0.0) < -limits.MAGNITUDE:
+        raise Error(f"the constraint {describe()} asks for numbers beyond {limits.MAGNITUDE:g}: rescale it")
     kept = None if wanted is None else np.flatnonzero(wanted)
     if kept is not None and not len(kept):
         return _Placed(link, None, kept)
