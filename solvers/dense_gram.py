@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.linalg.blas import dsyrk, ssyrk
 
-from .arrays import Array, Entries, Indices, is_one, pick
+from .arrays import Array, Entries, Indices, Matrix, is_one, pick
 from .blocks import CHUNK_ENTRIES
 from .maps import Piece
 
@@ -101,7 +101,7 @@ def _rows_of(matrix: Array, rows: Indices | slice) -> Array:
     return matrix.T.take(rows, axis=1).T
 
 
-def _add_product(upper: Array, matrix: Array, weight: Entries) -> None:
+def _add_product(upper: Matrix, matrix: Array, weight: Entries) -> None:
     """BLAS reads Fortran order, in which our upper triangle is the lower one."""
     by_column, syrk = matrix.flags.f_contiguous, dsyrk if upper.dtype == np.float64 else ssyrk
     syrk(weight, matrix if by_column else matrix.T, 1.0, upper.T, trans=by_column, lower=True, overwrite_c=True)

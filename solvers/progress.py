@@ -14,7 +14,7 @@ from .units import Units, without_dust
 
 MARGIN = 0.1
 """Methods aim this far below the tolerance."""
-AIM = 0.3
+AIM = 0.4
 """A closer aim, for methods whose steps are costly and whose errors fall steadily."""
 VANISHED = 1e-4
 """The share of the stake at which an objective that tends to zero is first shown to the judge."""

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, Matrix
 from .blocks import Block, Kronecker, Stored
 from .maps import LinearMap
 from .skinny import skinny_product, skinny_transposed_product
@@ -17,21 +17,21 @@ WIDEST_RANGE = 1e10
 
 class _Single(Stored):
     def matvec(self, x: Array) -> Array:
-        return (self.matrix @ x.astype(np.float32)).astype(float)
+        return (self.matrix @ x.astype(np.float32, copy=False)).astype(x.dtype, copy=False)
 
     def rmatvec(self, z: Array) -> Array:
-        return (z.astype(np.float32) @ self.matrix).astype(float)
+        return (z.astype(np.float32, copy=False) @ self.matrix).astype(float)
 
 
 class _SingleKronecker(Kronecker):
     def matvec(self, x: Array) -> Array:
-        return skinny_product(self.left.matrix, self._columns(x)).astype(float).ravel()
+        return skinny_product(self.left.matrix, self._columns(x)).astype(x.dtype, copy=False).ravel()
 
     def rmatvec(self, z: Array) -> Array:
         return skinny_transposed_product(self.left.matrix, self._columns(z)).astype(float, order="C").ravel()
 
-    def _columns(self, vector: Array) -> Array:
-        return vector.astype(np.float32).reshape(-1, self.width)
+    def _columns(self, vector: Array) -> Matrix:
+        return vector.astype(np.float32, copy=False).reshape(-1, self.width)
 
 
 def fits_single_precision(units: Units) -> bool:
@@ -40,7 +40,10 @@ def fits_single_precision(units: Units) -> bool:
 
 
 def in_single_precision(linear_map: LinearMap) -> LinearMap:
-    """A copy that is good only for `matvec` and `rmatvec`, which it gives to about seven digits."""
+    """A copy that is good only for `matvec` and `rmatvec`, which it gives to about seven digits.
+
+    Vectors may come in single precision too, and `matvec` then leaves them so.
+    """
     pieces = [replace(piece, block=_rounded(piece.block)) for piece in linear_map.pieces]
     return LinearMap(linear_map.rows, linear_map.cols, pieces)
 

@@ -118,7 +118,7 @@ class Iterate:
         if blocks and not system.equalities and fits_single_precision(self.units):
             system.samples = dict.fromkeys(blocks, np.inf)
         system.factor(weights)
-        if system.samples and system.least_pivot < SPARE_PIVOT:
+        if system.samples and system.pivots.min() < SPARE_PIVOT:
             system.samples = {}
             system.factor(weights)
 

@@ -90,7 +90,7 @@ class Box(Part):
         self.z[:] = (limits.upper if sign > 0 else limits.lower) - sign * self.room[0]
 
     def recentre(self, product: Array, z: Array, mu: float) -> None:
-        """From a multiplier of a nearby problem, raise the lesser of each room and its push until their product is mu."""
+        """From a nearby problem's multiplier, raise the lesser of each room and its push to a product of mu."""
         limits, signs, target = self.limits, self.signs[:, None], self.floor + mu
         ends = np.array([spread(limits.upper if sign > 0 else limits.lower, self.size) for sign in self.signs])
         z = z.clip(limits.lower, limits.upper)

@@ -35,10 +35,6 @@ def column_sizes(rows: Matrix) -> Array:
     return dense(abs(rows).max(axis=0)).ravel()
 
 
-def scale_columns(rows: Matrix, scale: Array) -> Matrix:
-    return scale_rows(rows.T, scale).T
-
-
 def stack_rows(parts: list[Matrix]) -> Matrix:
     parts = [part for part in parts if part.shape[0]] or parts[:1]
     if len(parts) == 1:

@@ -8,14 +8,14 @@ from math import isqrt
 
 import numpy as np
 
-from ..arrays import Array, Matrix, dense, scale_rows
+from ..arrays import Array, Matrix, dense, scale_columns, scale_rows
 from ..composite import Dual, Outcome, Solution, Term
 from ..control import Control
 from ..functions import SecondOrder, Semidefinite
 from ..rank.base import equilibrated
 from .alternative import Alternative, alternative, cancellations
 from .oracles import tightest_multiplier
-from .rows import column_sizes, norm, reciprocal, rounding, row_norms, scale_columns, smallest, stack_rows
+from .rows import column_sizes, norm, reciprocal, rounding, row_norms, smallest, stack_rows
 from .space import with_column
 from .system import System
 

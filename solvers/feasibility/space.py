@@ -8,12 +8,12 @@ import scipy.sparse as sp
 from scipy.linalg import lstsq, null_space
 
 from ..accuracy import SAMPLED_ROWS
-from ..arrays import EPS, Array, Matrix, dense, scale_rows
+from ..arrays import EPS, Array, Matrix, dense, scale_columns, scale_rows
 from ..functions import SecondOrder, Semidefinite
 from ..rank.base import equilibrated
 from .alternative import width_of
 from .oracles import Curved, Halfspaces, Intersection, Oracle, screened
-from .rows import column_sizes, reciprocal, rounding, row_norms, scale_columns, stack_rows, unit_rows
+from .rows import column_sizes, reciprocal, rounding, row_norms, stack_rows, unit_rows
 from .system import System
 
 MOST_COLUMN_SPREAD = 1e6

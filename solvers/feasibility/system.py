@@ -11,6 +11,7 @@ from ..accuracy import infeasibility
 from ..affine import Affine, stack
 from ..arrays import Array, Mask, Matrix, spread
 from ..composite import Composite, Dual, Outcome, Solution, Term
+from ..curvature import is_equality
 from ..functions import Function, Piecewise, SecondOrder, Semidefinite
 from .oracles import CACHED_ENTRIES
 from .rows import rounding
@@ -18,10 +19,6 @@ from .rows import rounding
 
 def is_inequality(function: Function) -> bool:
     return isinstance(function, Piecewise) and function.is_inequality
-
-
-def is_equality(function: Function) -> bool:
-    return isinstance(function, Piecewise) and function.is_equality
 
 
 def has_oracle(function: Function) -> bool:

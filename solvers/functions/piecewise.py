@@ -118,7 +118,7 @@ class Piecewise(Function):
             return 0.0
         if self.curvature is not None and self.is_square:
             return weighted_squares(self.curvature, u) / 2
-        if self.is_polyhedral and not has_nonzero(self.lower != -self.upper):
+        if self.is_polyhedral and not has_nonzero(self.lower + self.upper):
             return float(self.upper @ np.abs(u) if isinstance(self.upper, np.ndarray) else self.upper * absolute_sum(u))
         return float(self.entries(u).sum())
 

@@ -15,6 +15,7 @@ import numpy as np
 from ..arrays import Array
 from ..composite import Composite, Outcome, Solution
 from ..control import Control
+from ..functions.curves import TINY
 from ..progress import MARGIN, Progress
 from ..recession import recedes
 from ..units import Units, units_of
@@ -71,7 +72,7 @@ class _Run:
     def local_objective(self, by_gradients: bool) -> Callable[[Array], tuple[float, Array]]:
         """The change from the present point, scaled so that a unit step is about right."""
         base, units, lowest = self.point, self.units, 0.0
-        fall = max(float(base.gradient @ (base.gradient / units.weights)), float(np.finfo(float).tiny))
+        fall = max(float(base.gradient @ (base.gradient / units.weights)), TINY)
         scale = np.sqrt(fall / units.weights)
 
         def objective(y: Array) -> tuple[float, Array]:

@@ -5,12 +5,10 @@ from math import inf, isfinite, sqrt
 
 import numpy as np
 
-from ..arrays import Array, weighted_squares
-from ..functions import LogSumExp
-from ..gram import times
+from ..arrays import Array
 from ..maps import LinearMap
 from ..units import Units
-from .objective import Point, expanded
+from .objective import Point, expanded, hessian_products
 
 FLAT_ENOUGH = 0.3
 """The share of the first slope at which the search ends."""
@@ -53,13 +51,4 @@ def _pull(point: Point, moves: Sequence[Array]) -> float:
 
 def _bending(point: Point, moves: Sequence[Array]) -> float:
     """The second derivative along the line."""
-    total = 0.0
-    for term, z, hessian, move in zip(point.problem.terms, point.z, point.hessians, moves, strict=True):
-        if isinstance(function := term.function, LogSumExp):
-            weighted = z - function.slope
-            weighted *= move
-            sums = weighted.reshape(function.count, function.width) @ np.ones(function.width)
-            total += float(weighted @ move) - weighted_squares(1 / function.weights, sums)
-        else:
-            total += float(move @ times(hessian, move))
-    return total
+    return sum(float(move @ product(move)) for product, move in zip(hessian_products(point), moves, strict=True))

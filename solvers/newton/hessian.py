@@ -3,24 +3,33 @@
 from functools import cached_property
 from math import inf
 
-from ..arrays import Array
+import numpy as np
+
+from ..arrays import Array, scale_rows
 from ..composite import Composite, Term
-from ..curvature import damped, factor_seconds, is_equality, is_quadratic, next_damping, rows_of
+from ..curvature import damped, factor_seconds, has_domain, is_equality, is_quadratic, next_damping, rows_of
 from ..functions import Function, LogSumExp, Piecewise
-from ..gram import Hessian, kronecker_factor
+from ..gram import Hessian, is_diagonal, kronecker_factor
 from ..single import fits_single_precision
-from ..systems import System, gram_seconds, is_worth_estimating, newton_system
-from ..units import Units
+from ..systems import Rows, System, gram_seconds, is_worth_estimating, newton_system
+from ..units import Units, has_cusp
 from .objective import Point
 
 BLURRED_PIVOT = 2e-5
 """A pivot below this share of its diagonal entry is lost in single precision."""
 MOST_BLOCK_ENTRIES = 20_000_000
 """A softmax's Hessian holds a square block for every row."""
+LONG_ROW = 200
 
 
 def _has_straight_pieces(function: Function) -> bool:
     return isinstance(function, Piecewise) and function.has_lower and function.has_upper
+
+
+def is_unconfined(problem: Composite) -> bool:
+    """Whether x may move anywhere, and meets no point of infinite or vanishing curvature."""
+    functions = (term.function for term in problem.terms)
+    return not any(is_equality(function) or has_domain(function) or has_cusp(function) for function in functions)
 
 
 def estimable_terms(problem: Composite) -> dict[int, Term]:
@@ -29,6 +38,19 @@ def estimable_terms(problem: Composite) -> dict[int, Term]:
         return {}
     terms = enumerate(problem.terms)
     return {index: term for index, term in terms if not is_quadratic(term.function) and is_worth_estimating(term.map)}
+
+
+def long_softmaxes(problem: Composite) -> set[int]:
+    """The log-sum-exp terms whose Hessians lose their parts of rank one, which would fill a large matrix."""
+    if not is_unconfined(problem):
+        return set()
+    return {
+        index
+        for index, term in enumerate(problem.terms)
+        if isinstance(term.function, LogSumExp)
+        and term.function.width > LONG_ROW
+        and not kronecker_factor(term.map.pieces)
+    }
 
 
 def hessian_seconds(problem: Composite, sample: float = inf) -> float:
@@ -48,13 +70,15 @@ class Curvature:
         self.problem, self.units = problem, units
         self.damping = 0.1 if any(_has_straight_pieces(term.function) for term in problem.terms) else 0.0
         self.estimates = bool(estimable_terms(problem)) and fits_single_precision(units)
+        self._long = long_softmaxes(problem)
 
     @cached_property
     def system(self) -> System:
-        pairs = zip(self.problem.terms, self.units.rows, strict=True)
-        return newton_system(
-            [rows_of(term.function, term.map, rows.weight) for term, rows in pairs], self.units.weights
-        )
+        blocks = [
+            Rows(term.map, rows.weight) if index in self._long else rows_of(term.function, term.map, rows.weight)
+            for index, (term, rows) in enumerate(zip(self.problem.terms, self.units.rows, strict=True))
+        ]
+        return newton_system(blocks, self.units.weights)
 
     def refresh(self, point: Point, sample: float = inf) -> None:
         """An estimate is made from about `sample` rows."""
@@ -63,15 +87,19 @@ class Curvature:
     def factor(self, weights: list[Hessian], sample: float = inf) -> None:
         system = self.system
         system.samples = dict.fromkeys(estimable_terms(self.problem), sample) if self.estimates else {}
+        for index in self._long:
+            if not is_diagonal(weights[index]):
+                weights[index] = weights[index].diagonal()  # type: ignore[union-attr]
         system.factor(weights)
-        # The classes of a softmax can shift together, so small pivots are no news there.
-        if self.estimates and system.least_pivot < BLURRED_PIVOT and not self._has_softmax:
+        if self.estimates and np.count_nonzero(system.pivots < BLURRED_PIVOT) > self._shifts:
             self.estimates = sample < inf
             self.factor(weights)
 
     @property
-    def _has_softmax(self) -> bool:
-        return any(isinstance(term.function, LogSumExp) for term in self.problem.terms)
+    def _shifts(self) -> int:
+        """The directions that move all classes of a multinomial together. Their pivots are always small."""
+        maps = (term.map for term in self.problem.terms if isinstance(term.function, LogSumExp))
+        return sum(factor.cols for part in maps if (factor := kronecker_factor(part.pieces)))
 
     def inverse(self, gradient: Array, refinements: int = 2) -> Array:
         system = self.system
@@ -85,5 +113,6 @@ class Curvature:
         if is_equality(function):
             return self.units.rows[index].weight
         if isinstance(function, LogSumExp):
-            return function.hessian(hessian)
+            shares = np.asarray(hessian)
+            return scale_rows(shares, function.weights).ravel() if index in self._long else function.hessian(shares)
         return damped(function, self.units.rows[index], point.u[index], point.z[index], hessian, self.damping)

@@ -1,7 +1,8 @@
 """A smooth objective evaluated in one pass over its terms, and a line search along it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ..arrays import EPS, Array, absolute_sum
 from ..composite import Composite, Dual
 from ..curvature import expansion, has_domain, is_equality
 from ..functions import LogSumExp, Smooth
-from ..gram import Hessian
+from ..gram import Hessian, times
 from ..units import Units
 
 SUFFICIENT = 0.2
@@ -62,6 +63,26 @@ def expanded(problem: Composite, units: Units, x: Array, arguments: list[Array])
         z.append(slope)
         hessians.append(hessian)
     return Point(problem, x, arguments, value, tuple(z), hessians, magnitude) if np.isfinite(magnitude) else None
+
+
+def hessian_products(point: Point, dtype: type = float) -> list[Callable[[Array], Array]]:
+    """For each term, what multiplies a move of its argument by its second derivatives."""
+    products: list[Callable[[Array], Array]] = []
+    for term, z, hessian in zip(point.problem.terms, point.z, point.hessians, strict=True):
+        if isinstance(function := term.function, LogSumExp):
+            products.append(partial(_softmax_product, function, (z - function.slope).astype(dtype, copy=False)))
+        else:
+            is_vector = isinstance(hessian, np.ndarray) and hessian.ndim == 1
+            products.append(partial(times, np.asarray(hessian, dtype) if is_vector else hessian))
+    return products
+
+
+def _softmax_product(function: LogSumExp, weighted_shares: Array, move: Array) -> Array:
+    product = weighted_shares * move
+    sums = product.reshape(function.count, function.width) @ np.ones(function.width, product.dtype)
+    sums /= function.weights
+    np.subtract(move, sums.repeat(function.width), out=product)
+    return np.multiply(product, weighted_shares, out=product)
 
 
 def dual_level(point: Point, units: Units) -> float:

@@ -1,29 +1,26 @@
 """minimise a smooth objective without constraints, where a Hessian costs many passes over the data.
 
 Limited-memory BFGS (Liu and Nocedal, 1989) with a nearly exact line search. It starts from a cheap stand-in for the
-Hessian, and buys a truer one when its own rate of progress says that this pays. Only the changes of the arguments and
-of the gradient go through the data in single precision, so their errors shrink with the steps.
+Hessian, and buys a truer one when its own rate of progress says that this pays.
 """
 
 from math import inf, log
 
 import numpy as np
 
-from ..accuracy import FLOOR
 from ..arrays import Array
 from ..composite import Composite, Outcome
-from ..curvature import has_domain, is_equality, is_quadratic
+from ..curvature import is_quadratic
 from ..progress import AIM, Progress
-from ..recession import ABSURD, recedes
-from ..single import fits_single_precision, in_single_precision
-from ..systems import has_dense_data, pass_seconds
-from ..units import Units, has_cusp
-from .glide import glide
-from .hessian import Curvature, estimable_terms, hessian_seconds
+from ..recession import recedes
+from ..systems import pass_seconds
+from ..units import Units
+from .hessian import Curvature, estimable_terms, hessian_seconds, is_unconfined, long_softmaxes
 from .memory import Memory
 from .metrics import Metric, metrics_for
-from .objective import Point, dual_level, evaluate
+from .objective import Point
 from .start import is_worth_sampling
+from .steps import Steps
 
 LEAST_PRICE = 3.0
 """The steps that a Hessian must cost for this method to beat Newton's, unless a sample can stand for the data."""
@@ -32,8 +29,8 @@ FIRST_PRICE = 1.5
 SETTLED = 8
 """Steps without headway."""
 MOST_STEPS, MOST_HESSIANS, MOST_REFUSALS, PATIENCE = 20_000, 12, 8, 200
-DRIFT = 1e-3
-"""The gradient is formed afresh after its first and greatest change, and again once it has shrunk to this share."""
+VANISHED = 1e-7
+"""The share of their typical size below which a gradient's terms count as none."""
 LEAST_PAIRS, MOST_PAIRS = 2, 40
 
 
@@ -42,9 +39,10 @@ def step_seconds(problem: Composite) -> float:
 
 
 def suits(problem: Composite) -> bool:
-    functions = [term.function for term in problem.terms]
-    if all(map(is_quadratic, functions)) or any(is_equality(g) or has_domain(g) or has_cusp(g) for g in functions):
+    if all(is_quadratic(term.function) for term in problem.terms) or not is_unconfined(problem):
         return False
+    if long_softmaxes(problem):
+        return True
     if any(term.map.is_dense and is_worth_sampling(term, problem.size) for term in problem.terms):
         return False
     return hessian_seconds(problem) > (1 if estimable_terms(problem) else LEAST_PRICE) * step_seconds(problem)
@@ -98,29 +96,6 @@ class _Directions:
         return best if 1.2 * totals[best] < steps_left and 2 * age >= self._price(best) else None
 
 
-class _Steps:
-    """Moves along directions, through the data in single precision where its sizes allow."""
-
-    def __init__(self, problem: Composite, units: Units) -> None:
-        self._units, self._maps = units, [term.map for term in problem.terms]
-        self._rounds = any(map(has_dense_data, self._maps)) and fits_single_precision(units)
-        if self._rounds:
-            self._maps = [in_single_precision(linear_map) for linear_map in self._maps]
-
-    def take(self, point: Point, dx: Array, afresh: bool) -> tuple[Point, float] | None:
-        """The new gradient is the old one plus its change, unless it is to be formed `afresh`."""
-        if self._rounds:
-            # x must move as the arguments do.
-            dx = dx.astype(np.float32).astype(float)
-        found = glide(point, self._units, self._maps, dx)
-        if not found or self._units.length(found[1] * dx) > ABSURD:
-            return None
-        if self._rounds and not afresh:
-            triples = zip(self._maps, point.z, found[0].z, strict=True)
-            found[0].gradient = sum((part.rmatvec(new - old) for part, old, new in triples), point.gradient)
-        return found
-
-
 class _Goal:
     """Foretells the judge's verdict, since a refusal costs many passes over the data."""
 
@@ -143,32 +118,31 @@ class _Goal:
 
 
 def _gradient_sizes(point: Point, units: Units) -> Array:
-    """The summed magnitudes of the gradient's terms. In sparse data each column has rows of its own."""
-    problem, typical = point.problem, dual_level(point, units) * units.forces
-    if any(term.map.is_dense for term in problem.terms):
-        return typical
+    """The summed magnitudes of the gradient's terms."""
+    problem = point.problem
     sizes = (term.map.abs_rmatvec(np.abs(z)) for term, z in zip(problem.terms, point.z, strict=True))
-    return sum(sizes, np.abs(problem.cost) + FLOOR * typical)
+    return sum(sizes, np.abs(problem.cost) + VANISHED * units.forces)
 
 
 def descend_by_quasi_newton(point: Point, curvature: Curvature, progress: Progress) -> Outcome | Point:
     """The outcome, or else the point from which Newton's method must go on."""
     problem, units, control = curvature.problem, curvature.units, progress.control
     origin, estimated = point.x, curvature.estimates
-    steps, directions, goal = _Steps(problem, units), _Directions(curvature, point), _Goal(progress)
+    steps, directions, goal = Steps(point, units), _Directions(curvature, point), _Goal(progress)
     can_recede = not any(is_quadratic(term.function) for term in problem.terms)
-    anchor = least = residual = progress.relative(point.gradient)
+    least = residual = progress.relative(point.gradient)
     length, idle = 1.0, 0
     for step in range(MOST_STEPS):
-        progress.iterations = step
-        control.report(iteration=step, objective=point.value, gradient=residual, step=length)
         # Rounding can hold the gradient above the aim, and the judge allows for that.
         has_settled = idle % SETTLED == SETTLED - 1 and residual < control.tol
-        if has_settled or goal.is_near(point, residual):
-            point = (evaluate(problem, units, point.x) or point) if step else point
-            if (has_settled or goal.is_near(point, 0.0)) and goal.is_reached(point):
-                return Outcome.CONVERGED
+        if has_settled or goal.is_near(point, residual) or steps.has_drifted(residual) or control.expired:
+            point = steps.anchored(point)
+            residual = progress.relative(point.gradient)
+        progress.iterations = step
         progress.keep(point.x, point.z)
+        control.report(iteration=step, objective=point.value, gradient=residual, step=length)
+        if (has_settled or goal.is_near(point, residual)) and goal.is_reached(point):
+            return Outcome.CONVERGED
         if control.expired:
             return Outcome.LIMIT
         if can_recede and step > 4 and step.bit_count() == 1 and recedes(problem, units, point.x - origin):
@@ -177,15 +151,18 @@ def descend_by_quasi_newton(point: Point, curvature: Curvature, progress: Progre
         is_stuck = idle > PATIENCE or goal.refusals > MOST_REFUSALS or directions.hessians > MOST_HESSIANS
         if is_stuck or curvature.estimates != estimated:
             break
-        if afresh := residual < DRIFT * anchor:
-            anchor = residual * DRIFT
-        if not (found := steps.take(point, directions.direction(point.gradient), afresh or not step)):
-            break
+        if not (found := steps.take(point, directions.direction(point.gradient), residual)):
+            # Gathered errors can spoil a direction, so one more is tried without them.
+            point = steps.anchored(point, cautiously=True)
+            residual = progress.relative(point.gradient)
+            directions.memory.clear()
+            if not (found := steps.take(point, directions.direction(point.gradient), residual)):
+                break
         old, (point, length) = point, found
         residual = progress.relative(point.gradient)
         idle, least = (0, residual) if residual < 0.9 * least else (idle + 1, least)
         curvature.note_step(1.0)
         directions.note(old, point, goal.aim / residual if residual else 1.0)
-    if hessian_seconds(problem) > MOST_STEPS * step_seconds(problem):
-        return Outcome.STALLED
-    return evaluate(problem, units, point.x) or Outcome.STALLED
+    point = steps.anchored(point)
+    progress.keep(point.x, point.z)
+    return point if hessian_seconds(problem) < MOST_STEPS * step_seconds(problem) else Outcome.STALLED

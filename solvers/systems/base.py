@@ -78,8 +78,6 @@ class System(ABC):
     refines_cheaply: ClassVar[bool] = False
     needs_refinement: bool = False
     """Whether regularisation is strong enough to show in every solve."""
-    least_pivot: float = 1.0
-    """Of an estimated matrix, as a share of its diagonal entry."""
 
     def __init__(self, rows: Sequence[Rows], column_units: Array) -> None:
         self.rows, self.column_units, self.size = rows, column_units, len(column_units)
@@ -87,6 +85,8 @@ class System(ABC):
         self.weights: Sequence[Hessian] = ()
         self.samples: dict[int, float] = {}
         """The blocks whose Gram matrices a dense factor only estimates, each from that many rows as `add_gram` does."""
+        self.pivots: Array = np.ones(1)
+        """Of an estimated matrix, as shares of their diagonal entries."""
         self.kept: list[int] = []
         """The blocks whose dz is solved for rather than eliminated."""
 

@@ -86,7 +86,7 @@ class ColumnSystem(System):
         diagonal += (diagonal > 0) * (EPS**2 * self.column_units)
         self._cholesky = Cholesky(self._upper, self.column_units)
         if self.samples:
-            self.least_pivot = float(np.min(self._cholesky.lower.diagonal() ** 2 / diagonal))
+            self.pivots = self._cholesky.lower.diagonal() ** 2 / diagonal
         if self.kept:
             self._reach = dtrsm(1.0, self._cholesky.lower, self._border.T, lower=True)
             schur = dsyrk(1.0, self._reach, trans=True, lower=True).T

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 import cvxlite as cl
@@ -98,3 +99,11 @@ def test_separation_ends_the_run_promptly():
 def test_an_expired_limit_stops_the_method(backend, cols):
     _, A, y = draw(2000, cols)
     assert cl.parse(LOGISTIC + RIDGE, A=A, y=y).solve(backend=backend, time_limit=0).status == "limit"
+
+
+def test_a_long_log_sum_exp_needs_no_square_matrix():
+    rng, A, _ = draw(30_000, 8)
+    truth = rng.normal(size=8) / 4
+    cost = softmax(A @ truth) @ A
+    x = unpolished("minimize log_sum_exp(A*x) - cost'x", A=A, cost=cost)
+    np.testing.assert_allclose(x, truth, atol=1e-6)
