@@ -13,7 +13,7 @@ from ..errors import Error
 from ..expression import postorder
 from ..expression.values import dense_if_sparse
 from ..result import Result
-from ..solvers.arrays import Array, scale_rows, spread
+from ..solvers.arrays import Array, dense, scale_rows, spread
 from ..solvers.composite import Term
 from ..solvers.functions import Exp, LogSumExp, NegLog, Piecewise, Smooth, Softplus
 from .observations import Observations, find_observations, is_named_loss
@@ -124,9 +124,7 @@ def _likelihood(result: Result, observations: Observations, loss: Term, edges: l
     if isinstance(function, LogSumExp):
         information = sp.csr_array(function.derivatives(u)[2]) / factor
         design = loss.map.sparse
-        return Inference(
-            "multinomial", _inverse((design.T @ information @ design).toarray()), function.count, 1.0, None
-        )
+        return Inference("multinomial", _inverse(dense(design.T @ information @ design)), function.count, 1.0, None)
     slope = -spread(function.slope, len(u))
     is_gamma = function_name(first.node) == "gamma_log" or (
         not is_named_loss(first.node) and np.ndim(function.weights) > 0 and np.all(slope == slope[0]) and slope[0] > 0
@@ -161,7 +159,7 @@ def _covariance(parts: list[tuple[Term, Array]]) -> Array:
     roots = [scale_rows(term.map.matrix(), np.sqrt(weights)) for term, weights in parts]
     if any(map(sp.issparse, roots)):
         stacked = sp.vstack([sp.csr_array(root) for root in roots])
-        return _inverse((stacked.T @ stacked).toarray())
+        return _inverse(dense(stacked.T @ stacked))
     return _from_factor(np.asarray(np.linalg.qr(np.vstack(roots), mode="r")))
 
 

@@ -14,7 +14,7 @@ from ..arrays import Array, Indices, Matrix, scale_rows, spread
 from ..composite import Composite, Dual, Term
 from ..functions import Function, Piecewise, Quadratic, Triples
 from ..maps import assemble
-from ..sparse_ldl import require_memory
+from ..memory import require_memory
 from .batching import EQUALITIES, INEQUALITIES, Kind, batch_of, kind_of
 from .standard import Conic, Point
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Array, Indices, Matrix
 from ..compiled import kernel
-from ..sparse_ldl import require_memory
+from ..memory import require_memory
 from ..sparse_ldl.blas import address, subtract_product
 from ..symmetric import packed_size, svec, triangle
 from .cones import Scaling, SemidefiniteCones

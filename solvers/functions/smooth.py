@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from ..affine import Affine, stack
 from ..arrays import EPS, Array, Entries, Indices, Matrix, dense, is_one, pick, scale_rows, weighted_sum
 from ..definite import Definiteness, definiteness, symmetric_product
+from ..memory import require_dense
 from .base import Builder, Differentiable
 from .cones import SecondOrder
 from .curves import TINY, Curve, Exp
@@ -118,6 +119,7 @@ class Quadratic(Differentiable):
     @cached_property
     def root(self) -> Array:
         """R of full row rank with R'R = P to rounding."""
+        require_dense(self.size, self.size, "the root of a quadratic form", copies=5)
         matrix = dense(self.matrix)
         units = np.sqrt(np.where(np.diag(matrix) > 0, np.diag(matrix), 1.0))
         eigenvalues, vectors = np.linalg.eigh(matrix / np.outer(units, units))
@@ -165,6 +167,7 @@ class LogSumExp(Differentiable):
         return weighted_sum(self.weights, values) + weighted_sum(self.slope, u), gradient, shares
 
     def hessian(self, shares: Array) -> Matrix:
+        require_dense(self.size, self.width, "the Hessian of log_sum_exp", copies=3)
         blocks = np.einsum("ik,im->ikm", scale_rows(shares, -self.weights), shares, order="C")
         blocks.reshape(self.count, -1)[:, :: self.width + 1] = scale_rows(shares * (1 - shares), self.weights)
         return sp.bsr_array((blocks, np.arange(self.count), np.arange(self.count + 1)), shape=(self.size,) * 2)

@@ -8,6 +8,5 @@ A symmetric matrix [E, A'; A, -F] with E and F positive definite has an LDL' fac
 """
 
 from .factor import Analysis, Factor, analyse
-from .memory import require_memory
 
-__all__ = ["Analysis", "Factor", "analyse", "require_memory"]
+__all__ = ["Analysis", "Factor", "analyse"]

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, Indices
+from ..memory import require_memory
 from . import numeric, symbolic
-from .memory import require_memory
 from .ordering import minimum_degree
 from .thin import factor_thin, list_updates, thin_first
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from cvxlite.solvers.sparse_ldl import analyse, require_memory
+from cvxlite.solvers.sparse_ldl import analyse
 
 
 def quasidefinite(coupling):
@@ -64,11 +64,6 @@ def test_a_full_row_causes_no_fill():
     size = 2000
     analysis = analyse(size, np.zeros(size, int), np.arange(size))
     assert analysis.entries < 3 * size
-
-
-def test_too_much_memory_is_refused():
-    with pytest.raises(MemoryError, match="a test needs about"):
-        require_memory(1e18, "a test")
 
 
 def test_a_grid_has_far_less_fill_than_its_band():
