@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
 from ..compiled import BlasRoutine, kernel
 
 _dgemm, _dtrsm = BlasRoutine("dgemm", 13), BlasRoutine("dtrsm", 11)
@@ -17,7 +16,7 @@ _NUMBERS = np.array([-1.0, 0.0, 1.0])
 
 
 @kernel()
-def address(array: Array, index: int) -> int:
+def address(array: Any, index: int) -> int:
     return np.intp(array.ctypes.data) + 8 * index  # type: ignore[return-value]
 
 
