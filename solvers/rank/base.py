@@ -64,30 +64,40 @@ def first_annihilated(matrix: Matrix, vectors: Array) -> Array | None:
 
 
 def equilibrated(matrix: Matrix) -> tuple[Matrix, Array]:
-    """The matrix with rows and columns scaled by powers of two, and the columns' factors.
+    """The matrix, dense or as CSR, with rows and columns scaled by powers of two, and the columns' factors.
 
     Geometric means remove the units; then each row, and each column, gets a largest entry near one.
     """
     if isinstance(matrix, np.ndarray):
-        present = (matrix != 0).astype(float)
-        exponents = np.frexp(matrix)[1]
-    else:
-        present, exponents = matrix.copy(), matrix.copy()
-        present.data[:], exponents.data[:] = 1.0, np.frexp(matrix.data)[1]
-    per_row, per_column = (np.maximum(present.sum(axis=axis), 1) for axis in (1, 0))
-    row_sums, column_sums = exponents.sum(axis=1), exponents.sum(axis=0)
-    row_logs, transposed = np.zeros(matrix.shape[0]), present.T
+        scaled = matrix * (units := _units((matrix != 0).astype(float), np.frexp(matrix)[1]))
+        scaled *= _inverse_powers(np.abs(scaled).max(axis=1))[:, None]
+        peaks = _inverse_powers(np.abs(scaled).max(axis=0))
+        return scaled * peaks, units * peaks
+    matrix = matrix.tocsr()
+
+    def holding(data: Array) -> Matrix:
+        return sp.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
+
+    units = _units(holding(np.ones(matrix.nnz)), holding(np.frexp(matrix.data)[1].astype(float)))
+    data = matrix.data * units[matrix.indices]
+    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    for places, count in zip((rows, matrix.indices), matrix.shape, strict=True):
+        largest = np.zeros(count)
+        np.maximum.at(largest, places, np.abs(data))
+        data *= (peaks := _inverse_powers(largest))[places]
+    return holding(data), units * peaks
+
+
+def _units(present: Matrix, exponents: Matrix) -> Array:
+    row_ones, column_ones = map(np.ones, present.shape)
+    transposed = present.T
+    per_row, per_column = np.maximum(present @ column_ones, 1), np.maximum(transposed @ row_ones, 1)
+    row_sums, column_sums, row_logs = exponents @ column_ones, exponents.T @ row_ones, 0 * row_ones
     for _ in range(SCALING_SWEEPS):
         column_logs = -(column_sums + transposed @ row_logs) / per_column
         row_logs = -(row_sums + present @ column_logs) / per_row
-    units = np.exp2(np.round(column_logs))
-    scaled = matrix * units
-    scaled = scaled * _inverse_peaks(scaled, 1)[:, None]
-    peaks = _inverse_peaks(scaled, 0)
-    scaled = scaled * peaks
-    return scaled if isinstance(scaled, np.ndarray) else sp.csr_array(scaled), units * peaks
+    return np.exp2(np.round(column_logs))
 
 
-def _inverse_peaks(matrix: Matrix, axis: int) -> Array:
-    peaks = abs(matrix).max(axis=axis)
-    return np.ldexp(1.0, -np.frexp(peaks if isinstance(peaks, np.ndarray) else peaks.toarray().ravel())[1])
+def _inverse_powers(peaks: Array) -> Array:
+    return np.ldexp(1.0, -np.frexp(peaks)[1])

@@ -22,6 +22,8 @@ from .dense import clearly_independent, dense_kernel
 
 DENSE_STEPS = 3e6
 """Below this, dense elimination is the quicker."""
+FEW_ENTRIES, FIRST_STEPS = 30_000, 3e6
+"""A matrix this small is eliminated sooner than it is reduced, so that many steps of LU come first."""
 PEELING_ROUNDS = 50
 MERGING_ROUNDS = 2
 RECOVERED = 1e-7
@@ -29,6 +31,14 @@ RECOVERED = 1e-7
 
 def sparse_kernel(matrix: Matrix, most: int, work: float) -> Kernel | None:
     """The matrix has no stored zeros."""
+    if 0 < matrix.nnz <= FEW_ENTRIES:
+        scaled, units = equilibrated(matrix)
+        if found := _by_lu(scaled, most, min(FIRST_STEPS, work / SPARSE_STEP)):
+            return Kernel(found.basis * units[:, None], found.is_complete)
+    return _after_reduction(matrix, most, work)
+
+
+def _after_reduction(matrix: Matrix, most: int, work: float) -> Kernel | None:
     cols = matrix.shape[1]
     matrix, expansion = _reduced(matrix)
     used = np.bincount(matrix.indices, minlength=matrix.shape[1]) > 0
@@ -126,7 +136,7 @@ def _twins(matrix: Matrix) -> tuple[Indices, Matrix] | None:
 
 def _without_twins(matrix: Matrix, copies: Indices, vectors: Matrix, most: int, work: float) -> Kernel | None:
     kept = np.bincount(copies, minlength=matrix.shape[1]) == 0
-    if (found := sparse_kernel(matrix[:, kept], most, work)) is None:
+    if (found := _after_reduction(matrix[:, kept], most, work)) is None:
         return None
     weights = coordinates(len(copies) + found.basis.shape[1], most)
     basis = vectors @ weights[: len(copies)]
