@@ -28,6 +28,6 @@ def test_copies_count(little_memory):
 
 def test_a_long_log_sum_exp_names_its_hessian(little_memory):
     X = np.random.default_rng(0).normal(size=(3, 5000))
-    problem = cl.parse("minimize norm2(b) + log_sum_exp(b) s.t. X*b == y", X=X, y=np.ones(3))
+    problem = cl.parse("minimize sum_squares(b - 1) + log_sum_exp(b) s.t. X*b <= y", X=X, y=np.ones(3))
     with pytest.raises(cl.Error, match="the Hessian of log_sum_exp"):
         problem.solve(backend="barrier")
