@@ -3,16 +3,19 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import scipy.sparse as sp
 
 from ...solvers.arrays import Array, Matrix
 from ...solvers.composite import Composite, Dual
 from ...solvers.functions import Cone, Piecewise, recession
 from ...solvers.functions.cone_geometry import centre
 from ...verifier.existence.interior import DualPoint, Hold
-from ...verifier.existence.linear import definite_solver, unit_gram
+from ...verifier.existence.linear import MOST_FLOPS, TooLargeError, definite_solver, unit_gram
 from ...verifier.existence.points import admitted_dual, is_bounded_below
 
 CORRECTIONS = 3
+FILLED = 250_000
+"""The entries that one row may add to a Gram matrix."""
 MOST_CORRECTED_VARIABLES = 10_000
 LONGEST_MOVE = 0.7
 """Of the way to the edge of the conjugate's domain."""
@@ -25,12 +28,31 @@ SLIVER = 1e-7
 
 def cancelling_move(weighted: Matrix, residual: Array) -> Array:
     """The shortest w with weighted' w = -residual, as nearly as there is one."""
+    if sp.issparse(weighted) and np.square(np.diff(weighted.tocsr().indptr), dtype=float).max(initial=0) > FILLED:
+        return _without_gram(sp.coo_array(weighted), residual)
     gram, lengths = unit_gram(weighted)
     lengths[lengths == 0] = np.inf
     move = np.zeros(weighted.shape[0])
     if solve := definite_solver(gram, 1e-13):
         for _ in range(3):
             move -= weighted @ (solve((residual + weighted.T @ move) / lengths) / lengths)
+    return move
+
+
+def _without_gram(weighted: Matrix, residual: Array) -> Array:
+    """The same from [I, W; W', 0], which a long row does not fill."""
+    from ...solvers.sparse_ldl import analyse
+
+    (count, size), lengths = weighted.shape, np.sqrt(np.bincount(weighted.col, weighted.data**2, len(residual)))
+    lengths[lengths == 0] = np.inf
+    every, levels = np.arange(count + size), np.repeat([0, 1], [count, size])
+    analysis = analyse(len(every), np.append(every, weighted.row), np.append(every, count + weighted.col), levels)
+    if analysis.flops > MOST_FLOPS:
+        raise TooLargeError
+    values = np.append(np.where(levels, -1e-13, 1.0), weighted.data / lengths[weighted.col])
+    factor, move = analysis.factor(values, 1.0 - 2 * levels), np.zeros(count)
+    for _ in range(3):
+        move -= factor.solve(np.append(np.zeros(count), (residual + weighted.T @ move) / lengths))[:count]
     return move
 
 

@@ -34,7 +34,8 @@ from .without_duals import confinement, lowest_point
 
 MOST_MAGNIFIED_ENTRIES = 1_000
 """The nonzeros up to which a conflict or a ray that the tolerance hides is looked for by every means."""
-RUN_OFF = 1e-8
+RUN_OFF = 2e-9
+"""The share of a point to which the data may shrink. Well below the default tolerance, the judge cannot see it."""
 
 
 def existence_by_structure(form: Form) -> Existence | None:
@@ -64,7 +65,7 @@ def settle_existence(form: Form, solution: Solution, accurate: bool, control: Co
 
 
 def _has_run_off(problem: Composite, x: Array) -> bool:
-    """Whether x is so far out that all the data fits within the usual tolerance of its terms."""
+    """Whether x is so far out that it would pass the judge whatever the data."""
     row_units, column_units = problem_units(problem)
     data = np.abs(offsets(problem) * row_units).max(initial=0.0)
     return bool(0 < data < RUN_OFF * np.abs(x / column_units).max())
