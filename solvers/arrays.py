@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.blas import dasum
 
+from .memory import require_dense
+
 Array: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -18,7 +20,10 @@ EPS = float(np.finfo(np.float64).eps)
 
 
 def dense(matrix: Matrix) -> Array:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+    if isinstance(matrix, np.ndarray):
+        return matrix
+    require_dense(matrix.shape[0], matrix.shape[-1] if matrix.ndim > 1 else 1)
+    return matrix.toarray()
 
 
 def spread(entries: Entries, size: int) -> Array:

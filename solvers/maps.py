@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from .arrays import Array, Entries, Indices, Matrix, dense, has_zero, is_one, pick, scale_rows, spread
 from .blocks import Block, Stencil, Stored
+from .memory import require_dense
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +110,7 @@ class LinearMap:
         """The whole map as an ndarray, which is the caller's own data when one block is all of it."""
         if self._whole:
             return dense(self._whole.matrix())
+        require_dense(self.rows, self.cols)
         matrix = np.zeros((self.rows, self.cols))
         for piece in self.pieces:
             matrix[:, piece.span] = dense(piece.matrix())

@@ -10,7 +10,7 @@ from .. import limits
 from ..data import Table, is_frame
 from ..data.lazy import is_lazy, lazy_array
 from ..errors import Error
-from ..solvers.arrays import Array, absolute_sum
+from ..solvers.arrays import Array, absolute_sum, dense
 
 COPIED_ENTRIES = 1 << 18
 """Smaller arrays are copied, which costs next to nothing. Larger ones are viewed, and watched by a checksum."""
@@ -135,7 +135,7 @@ def _checksum(entries: Any) -> Array:
 
 
 def dense_if_sparse(value: Any) -> Any:
-    return value.toarray() if sp.issparse(value) else value
+    return dense(value) if sp.issparse(value) else value
 
 
 def first_position(value: Any, is_bad: Any) -> str | None:
