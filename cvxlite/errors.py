@@ -1,6 +1,6 @@
 """The errors that a user's model or data can raise."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
@@ -65,6 +65,14 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     by_lower_case = {candidate.lower(): candidate for candidate in known}
     nearest = get_close_matches(name.lower(), by_lower_case, n=1)
     return f" Did you mean {by_lower_case[nearest[0]]}?" if nearest else ""
+
+
+def in_words(items: Sequence[object], most: int, count: int | None = None) -> str:
+    """As in "a, b and 3 more". `count` is how many there are, if `items` are only the first."""
+    shown = [str(item) for item in items[:most]]
+    if (left_out := (count or len(items)) - len(shown)) > 0:
+        shown.append(f"{left_out} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

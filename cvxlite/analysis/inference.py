@@ -89,7 +89,7 @@ def _is_edge(term: Term) -> bool:
 
 
 def _binds(term: Term, x: Array) -> bool:
-    reach = ACTIVE * (term.map.abs_matvec(np.abs(x)) + np.abs(term.offset))
+    reach = ACTIVE * term.argument_size(x)
     return bool(np.any(np.abs(term.argument(x)) <= reach))
 
 

@@ -10,7 +10,7 @@ from ..errors import Error
 from ..expression import Constant, Expr, Variable, postorder
 from ..expression.evaluation import Evaluator
 from ..expression.node import unless_constant
-from ..expression.operators import Add, Divide, MatMul, Multiply, Reshape
+from ..expression.operators import Add, Divide, MatMul, Multiply, Reshape, is_negation
 from ..expression.values import dense_if_sparse
 from ..model import Model, written_operands
 from .trees import function_name, reads, unaliased
@@ -246,13 +246,9 @@ def _split(residual: Expr) -> tuple[Expr, Expr | None]:
         data, inner = node.factors if isinstance(node, Multiply) else node.args[::-1]
         if inner.size == node.size:
             prediction, response = _split(inner)
-            is_margin = response is None and data.size > 1 and (len(terms) > 1 or direction < 0 or _is_negated(data))
-            return prediction, (data.args[0] if _is_negated(data) else data) if is_margin else response
+            is_margin = response is None and data.size > 1 and (len(terms) > 1 or direction < 0 or is_negation(data))
+            return prediction, (data.args[0] if is_negation(data) else data) if is_margin else response
     return node, None
-
-
-def _is_negated(node: Expr) -> bool:
-    return isinstance(node, Add) and node.signs == (-1.0,)
 
 
 def _signed_terms(root: Expr) -> list[tuple[Expr, float]]:
@@ -260,9 +256,9 @@ def _signed_terms(root: Expr) -> list[tuple[Expr, float]]:
     while pending:
         part, sign = pending.pop()
         node = unaliased(part)
-        if isinstance(node, Add) and (not node.is_constant or _is_negated(node)):
+        if isinstance(node, Add) and (not node.is_constant or is_negation(node)):
             pending += [(arg, sign * each) for arg, each in zip(node.args, node.signs, strict=True)][::-1]
-        elif isinstance(node, MatMul) and _is_negated(node.args[0]):
+        elif isinstance(node, MatMul) and is_negation(node.args[0]):
             pending.append((MatMul(node.args[0].args[0], node.args[1]), -sign))
         else:
             terms.append((node, sign))

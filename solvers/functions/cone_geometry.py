@@ -26,11 +26,6 @@ def polar_map(cone: Function) -> Matrix:
     return cone.polar_map() if isinstance(cone, Cone) else -sp.eye_array(cone.size, format="csr")
 
 
-def polar_margins(cone: Function, z: Array) -> Array:
-    assert isinstance(cone, Cone)
-    return cone.polar_margins(z)
-
-
 def whole_blocks(cone: Function, rows: Mask) -> Mask:
     """All rows of each cone in the batch that holds one of these rows."""
     if isinstance(cone, Blocks):

@@ -22,7 +22,6 @@ import scipy.sparse as sp
 from ..affine import Affine
 from ..arrays import EPS, Array, Entries, Indices, Mask, Matrix, spread
 from .base import Builder, Function
-from .cone_geometry import polar_margins
 from .cones import Semidefinite
 from .norms import GroupNorm, NegLogDet, NuclearNorm
 from .piecewise import Piecewise
@@ -118,7 +117,7 @@ def _(g: NegLogDet, argument: Callable[[], Array], z: Array) -> Array:
 @singledispatch
 def room(g: Function, z: Entries) -> Room:
     """Around an admitted z, or around the scalar 0 if g never falls."""
-    return Room(polar_margins(g, z) if isinstance(z, np.ndarray) else 0.0)
+    return Room(g.polar_margins(z) if isinstance(g, Cone) and isinstance(z, np.ndarray) else 0.0)
 
 
 @room.register

@@ -54,7 +54,7 @@ def _only_snapped(problem: Composite, solution: Solution) -> Solution | None:
     x, vanishing = solution.x, []
     for term in problem.terms:
         if _face_type(term.function) in (Kinks, Level):
-            noise = PRIMAL_NOISE * (term.map.abs_matvec(np.abs(x)) + np.abs(term.offset))
+            noise = PRIMAL_NOISE * term.argument_size(x)
             vanishing.append((term, np.abs(term.argument(x)) <= noise))
     x = snapped(x, vanishing)
     return None if np.array_equal(x, solution.x) else replace(solution, x=x)

@@ -13,7 +13,7 @@ from ...solvers.composite import Dual, Outcome, Solution, Term
 from ...solvers.control import Control
 from ...solvers.curvature import is_equality
 from ...solvers.functions import Cone, recession
-from ...solvers.functions.cone_geometry import centre, polar_margins
+from ...solvers.functions.cone_geometry import centre
 from ...verifier.existence.lifting import System, argument_of, domain_name, is_polyhedral, labelled_rows
 from ...verifier.existence.linear import without_noise
 from ...verifier.existence.points import (
@@ -195,7 +195,7 @@ def _rebalanced(domain: System, rows: Balanced, z: Array) -> Array:
     """z moved within its margins toward A'z = 0."""
     pairs = zip(domain.composite.terms, split(domain.composite, z), strict=True)
     margins = np.concatenate(
-        [polar_margins(t.function, part) if isinstance(t.function, Cone) else np.abs(part) for t, part in pairs]
+        [t.function.polar_margins(part) if isinstance(t.function, Cone) else np.abs(part) for t, part in pairs]
     )
     used, matrix = np.flatnonzero(margins), rows.matrix[:, :-1]
     moved = z.copy()

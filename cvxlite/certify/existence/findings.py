@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ...certificate import Verdict
+from ...errors import in_words
 from ...form.form import Form
 from ...solvers.arrays import Array
 from ...verifier.existence.lifting import with_intercept
@@ -99,10 +100,7 @@ def provisional(x: Array) -> Existence:
 
 
 def listed(words: Sequence[object]) -> str:
-    shown = [str(word) for word in words[:MOST_NAMED]]
-    if len(words) > MOST_NAMED:
-        shown.append(f"{len(words) - MOST_NAMED} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return in_words(words, MOST_NAMED)
 
 
 def names(form: Form, moved: Array) -> list[str]:

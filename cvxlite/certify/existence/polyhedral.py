@@ -11,7 +11,7 @@ from ...solvers.arrays import Array, Indices, Mask, Matrix, scale_columns, scale
 from ...solvers.composite import Composite, Dual
 from ...solvers.control import Control
 from ...solvers.functions import Cone, Piecewise
-from ...verifier.existence.lifting import System, magnitudes
+from ...verifier.existence.lifting import System
 from ...verifier.existence.linear import Dependence, matrix_of, stacked, units, without_noise
 from ...verifier.existence.points import EXACT, LAST_BITS, arguments, offsets, split
 
@@ -76,7 +76,7 @@ class Balanced:
     def around(problem: Composite, x: Array) -> "Balanced | None":
         """With offsets, for the step from x, in units of the worst violation of a linear row. None if there is none."""
         rows, u = Balanced.of(problem), np.concatenate(arguments(problem, x))
-        noise = LAST_BITS * np.concatenate([magnitudes(term, x) for term in problem.terms])
+        noise = LAST_BITS * np.concatenate([term.argument_size(x) for term in problem.terms])
         u = np.where((np.abs(u) > noise) & ~rows.curved, u * rows.row_units, 0.0)
         if not (worst := np.where(rows.signed, -u, np.abs(u)).max()) > 0:
             return None

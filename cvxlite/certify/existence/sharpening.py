@@ -12,7 +12,7 @@ from ...solvers.control import Control
 from ...solvers.curvature import is_equality
 from ...solvers.functions import Piecewise, recession
 from ...solvers.functions.cone_geometry import centre
-from ...verifier.existence.lifting import System, is_polyhedral, magnitudes, size_of
+from ...verifier.existence.lifting import System, is_polyhedral, size_of
 from ...verifier.existence.linear import matrix_of, rows_of, stacked, units, without_noise
 from ...verifier.existence.points import arguments, is_exactly_feasible, is_feasible
 from .conic import MOST_PROBED_ENTRIES, Probe, homogenised, is_small, points_of, solve_auxiliary
@@ -64,7 +64,7 @@ def inner_point(problem: Composite, domain: System, x: Array, control: Control) 
 
 def _tightened(term: Term, x: Array) -> Term:
     (edge,) = recession.domain(term.function)
-    return replace(term, offset=term.offset - TIGHTENING * edge.sign * centre(edge.cone) * magnitudes(term, x))
+    return replace(term, offset=term.offset - TIGHTENING * edge.sign * centre(edge.cone) * term.argument_size(x))
 
 
 def _exact_near(domain: System, x: Array) -> Array | None:

@@ -33,10 +33,6 @@ def is_polyhedral(problem: Composite) -> bool:
     return all(isinstance(term.function, Piecewise) for term in problem.terms)
 
 
-def magnitudes(term: Term, x: Array) -> Array:
-    return term.map.abs_matvec(np.abs(x)) + np.abs(term.offset)
-
-
 def never_falls(problem: Composite) -> bool:
     """Whether zero is a dual point, so that no term falls at a linear rate along any ray."""
     return not problem.cost.any() and all(recession.never_falls(term.function) for term in problem.terms)
@@ -82,7 +78,7 @@ def closed_domains(form: Form) -> list[Term]:
 
 def _is_clear_of_edge(term: Term, x: Array) -> bool:
     (edge,) = recession.domain(term.function)
-    return bool(np.all(edge.sign * term.argument(x) > NEAR_EDGE * magnitudes(term, x)))
+    return bool(np.all(edge.sign * term.argument(x) > NEAR_EDGE * term.argument_size(x)))
 
 
 def is_on_open_edge(form: Form, x: Array) -> bool:

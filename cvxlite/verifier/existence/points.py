@@ -17,9 +17,9 @@ from ...solvers.arrays import EPS, Array, Mask, spread
 from ...solvers.composite import Composite, Dual
 from ...solvers.curvature import is_equality
 from ...solvers.functions import Cone, Function, Piecewise, recession
-from ...solvers.functions.cone_geometry import centre, polar_map, polar_margins, whole_blocks
+from ...solvers.functions.cone_geometry import centre, polar_map, whole_blocks
 from ...solvers.symmetric import smat
-from .lifting import System, is_polyhedral, magnitudes
+from .lifting import System, is_polyhedral
 from .linear import matrix_of, stacked, units, without_noise
 
 Entry = TypeVar("Entry", bound=np.generic)
@@ -106,7 +106,7 @@ def is_feasible(system: System, x: Array, tol: float = TOLERANCE, floors: bool =
 def _is_inside_as_it_stands(problem: Composite, x: Array) -> bool:
     """Whether every row has more room than rounding can take. With no equation to correct, distance does no harm."""
     for term in problem.terms:
-        cone, u, noise = term.function, term.argument(x), ROUNDING * magnitudes(term, x)
+        cone, u, noise = term.function, term.argument(x), ROUNDING * term.argument_size(x)
         if isinstance(cone, Cone):
             polar = cone.polar_map()
             if np.any(cone.polar_margins(polar @ u) <= np.sqrt(len(u)) * (abs(polar) @ noise)):
@@ -146,7 +146,7 @@ def _satisfies(system: System, x: Array, tol: float, floors: bool) -> bool:
         return _visible(tol) * size * (1.0 if is_flat else min(1.0, NEAR * size / np.abs(point).max()))
 
     least = ceiling(np.abs(data[data != 0]).min(initial=np.inf), x)
-    slacks = {term: tol * magnitudes(term, x) for term, _ in doubtful}
+    slacks = {term: tol * term.argument_size(x) for term, _ in doubtful}
     if all(_within(term.function, u, np.minimum(slacks[term], least)) for term, u in doubtful):
         return True
     row_units, column_units = problem_units(problem)
@@ -164,7 +164,7 @@ def _satisfies(system: System, x: Array, tol: float, floors: bool) -> bool:
 
 def touches_edge(cone: Function, z: Array, tol: float = EXACT) -> bool:
     """Whether a nonzero block of a point of the polar cone lies on a curved edge."""
-    return isinstance(cone, Cone) and bool(np.any(polar_margins(cone, z) < 10 * tol * np.abs(z)))
+    return isinstance(cone, Cone) and bool(np.any(cone.polar_margins(z) < 10 * tol * np.abs(z)))
 
 
 def is_clear_of_edges(problem: Composite, x: Array, rows: Mask, share: float = CLEARANCE) -> bool:
@@ -174,9 +174,9 @@ def is_clear_of_edges(problem: Composite, x: Array, rows: Mask, share: float = C
     for term, sizes, asked in zip(problem.terms, split(problem, usual / row_units), split(problem, rows), strict=True):
         if isinstance(term.function, Cone):
             polar = polar_map(term.function)
-            needed = share * (abs(polar) @ (magnitudes(term, x) + sizes))
+            needed = share * (abs(polar) @ (term.argument_size(x) + sizes))
             if np.any(
-                (polar_margins(term.function, polar @ term.argument(x)) <= needed) & whole_blocks(term.function, asked)
+                (term.function.polar_margins(polar @ term.argument(x)) <= needed) & whole_blocks(term.function, asked)
             ):
                 return False
     return True
