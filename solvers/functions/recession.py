@@ -22,7 +22,7 @@ import scipy.sparse as sp
 from ..affine import Affine
 from ..arrays import EPS, Array, Entries, Indices, Mask, Matrix, spread
 from .base import Builder, Function
-from .cones import Semidefinite
+from .cones import Cone, Semidefinite
 from .norms import GroupNorm, NegLogDet, NuclearNorm
 from .piecewise import Piecewise
 from .smooth import LogSumExp, Quadratic, Smooth
