@@ -12,6 +12,7 @@ from ..control import Control
 from ..curvature import is_quadratic
 from ..functions import Piecewise
 from ..gram import Hessian
+from .admission import choose
 from .hessian import SINGLE_GAIN, WorkingHessian
 from .losses import Losses, Point
 from .model import Model, diagonal_of
@@ -22,11 +23,6 @@ from .working_set import WorkingSet
 MOST_ITERATIONS = 500
 TARGET = 1e-10
 """The violation to reach, as a share of the slope that the gradient must cancel."""
-FIRST_ADMITTED = 100
-NEAR_URGE = 0.1
-"""A variable whose gradient is within this share of moving it belongs in the working set."""
-FULL = 0.75
-"""A working set of which this share is in use grows faster."""
 WHOLE_SHARE = 0.4
 """Beyond this share of the columns, gathering them costs more than reading all."""
 LOOSE = 0.1
@@ -53,7 +49,6 @@ class Carry:
 class Local(NamedTuple):
     """The quadratic model at the current point, over the working set."""
 
-    hessian: WorkingHessian
     ridge: Array
     x: Array
     gradient: Array
@@ -67,8 +62,6 @@ class Descent:
     ) -> None:
         self.carry, self.working, self.control = carry, carry.working, control
         self.losses = Losses(problem, structure, self.working)
-        self.is_dense = any(linear_map.is_dense for linear_map in self.working.originals)
-        self.rows = sum(linear_map.rows for linear_map in self.working.originals)
         self.target = min(TARGET, control.tol / 100)
         self.whole_penalty = self.penalty = penalty
         if not self.working.whole:
@@ -88,6 +81,7 @@ class Descent:
         """How many steps in a row have brought no progress, and how many have only carried the point further out."""
 
     def run(self) -> Outcome:
+        """`scan` asks for a pass over the data, which `is_rough` lets be inexact. So does an excess below `rescan`."""
         control, working = self.control, self.working
         if not np.isfinite(self.point.value):
             return Outcome.STALLED
@@ -100,10 +94,10 @@ class Descent:
                     return Outcome.CONVERGED
                 is_rough = False
                 continue
-            hessian, ridge, x, gradient, limits = self._local(waiting)
-            violations = self.penalty.violations(x, gradient)
-            excess = float((violations / limits).max())
-            control.report(iteration=self.iterations, working_set=len(limits), violation=excess * self.target)
+            local = self._local(waiting)
+            violations = self.penalty.violations(local.x, local.gradient)
+            excess = float((violations / local.limits).max())
+            control.report(iteration=self.iterations, working_set=len(violations), violation=excess * self.target)
             if excess <= 1:
                 # Far along a ray, rounding hides the cost that drives it.
                 cost = self.losses.cost[working.columns]
@@ -118,7 +112,7 @@ class Descent:
             elif excess < rescan:
                 scan = True
                 continue
-            roots = np.sqrt(diagonal_of(hessian, ridge))
+            roots = np.sqrt(diagonal_of(self.hessian, local.ridge))
             level = float((violations / roots).max())
             least, self.idle = (level, 0) if level < 0.9 * least or admitted else (least, self.idle + 1)
             if control.expired or self.iterations >= MOST_ITERATIONS:
@@ -126,24 +120,34 @@ class Descent:
             if isnan(excess) or self.drifting >= PATIENCE or self.idle > PATIENCE * (1 if self.is_quadratic else 6):
                 return Outcome.STALLED
             if self.idle > (not self.is_quadratic):
-                hessian.sharpen()
+                self.hessian.sharpen()
             forcing = self._forcing(admitted, waiting, level / previous, rescan > 0)
-            share = max(forcing, SINGLE_GAIN * hessian.is_single)
-            model = Model(hessian, ridge, self.penalty, x, gradient, np.maximum(limits / 2, share * level * roots))
-            if not self._search(gradient, model.minimise(control)):
+            share = max(forcing, SINGLE_GAIN * self.hessian.is_single)
+            if not self._step(local, share * level * roots):
                 return Outcome.STALLED
-            self.iterations += 1
-            self.sweeps, self.last_sweeps = self.sweeps + model.sweeps, model.sweeps
             is_rough, previous = share * excess > 1, level
             scan = not working.whole and (share == 0 or self._is_growing(admitted, waiting))
+
+    @property
+    def hessian(self) -> WorkingHessian:
+        assert self.carry.hessian is not None
+        return self.carry.hessian
+
+    def _step(self, local: Local, allowed: Array) -> bool:
+        """Minimise the model until no more than these violations are left, and move that way."""
+        limits = np.maximum(local.limits / 2, allowed)
+        model = Model(self.hessian, local.ridge, self.penalty, local.x, local.gradient, limits)
+        if has_moved := self._search(local.gradient, model.minimise(self.control)):
+            self.iterations += 1
+            self.sweeps, self.last_sweeps = self.sweeps + model.sweeps, model.sweeps
+        return has_moved
 
     def full_gradient(self) -> Array:
         return self._coupled_gradient() + self.losses.separable_gradient(self.point)
 
     def _forcing(self, admitted: int, waiting: int, progress: float, is_far: bool) -> float:
         """The share of the violation to leave: little once the working set and the model can be trusted."""
-        hessian = self.carry.hessian
-        assert hessian is not None
+        hessian = self.hessian
         if self.is_quadratic and hessian.factor.count and not waiting:
             return 0.0
         if self._is_growing(admitted, waiting):
@@ -174,19 +178,11 @@ class Descent:
             gradient = self.losses.rough_gradient(self.point) + self.losses.separable_gradient(self.point)
         else:
             gradient = self.full_gradient()
-        urges = self.whole_penalty.urges(x, gradient)
-        inside = urges[working.columns]
-        urges[working.columns] = -np.inf
-        new = (urges > -NEAR_URGE).nonzero()[0]
-        scores, kept = urges[new], (inside > -NEAR_URGE).nonzero()[0]
-        violators = int(np.count_nonzero(scores > self.target))
-        if not violators and not (is_rough and len(new)):
+        admission = choose(working, self.whole_penalty.urges(x, gradient), self.target, is_rough)
+        if admission is None:
             return 0, 0
-        # Near violators come too, as in the strong rule: they are likely to be next.
-        reach = NEAR_URGE if is_rough else float(scores.max())
-        room = self._room(int(np.count_nonzero(inside == np.inf))) + int(np.count_nonzero(scores == np.inf))
-        new = new[scores >= max(-reach, np.partition(scores, -room)[-room] if len(new) > room else -np.inf)]
-        if self.is_dense and self.is_quadratic and WHOLE_SHARE * working.size < len(kept) + len(new) < self.rows:
+        new, kept, violators = admission
+        if working.is_dense and self.is_quadratic and WHOLE_SHARE * working.size < len(kept) + len(new) < working.rows:
             working.widen()
             self.carry.hessian, new = None, working.columns
         else:
@@ -194,12 +190,6 @@ class Descent:
             working.add(new)
         self._follow_working_set(x)
         return min(violators, len(new)), max(violators - len(new), 0)
-
-    def _room(self, active: int) -> int:
-        """How many columns may come in. Sparse ones cost little to try, and their supports tend to be large."""
-        size, is_full = self.working.size, active > FULL * len(self.working.columns)
-        least = size // 40 if self.is_dense else max(size // 16, min(self.rows // 2, size))
-        return max(FIRST_ADMITTED, least, active * (2 if is_full else 1))
 
     def _prune(self, kept: Indices) -> None:
         if len(self.working.columns) - len(kept) > max(32, len(kept) // 5):
@@ -241,7 +231,7 @@ class Descent:
         if carry.hessian.gram is None:
             scales = np.maximum(scales, self._chance_slopes(curvatures, np.sqrt(diagonal), x))
         limits = np.maximum(self.target * scales + noise, TINY)
-        return Local(carry.hessian, ridge, x, gradient, limits)
+        return Local(ridge, x, gradient, limits)
 
     def _chance_slopes(self, curvatures: list[Hessian], roots: Array, x: Array) -> Array:
         """The gradient of a column that is unrelated to the duals, or less if the gap needs that.

@@ -13,6 +13,8 @@ from ..compiled import kernel
 DAMPING = 1e-12
 """The share of the diagonal that is added, so that a step along a flat direction is long but finite."""
 KERNEL_WORK = 2e8
+LATER_SOLVES = 30
+"""About so many solves pay for the vacant slots that an update leaves."""
 UPDATE_SECONDS, FACTOR_SECONDS, GATHER_SECONDS = 2.5e-10, 8e-12, 4e-9
 """Per entry of the matrix for one update, per order cubed for a factorisation, and per entry to prepare one."""
 
@@ -68,7 +70,7 @@ class Factor:
 
     def descend(self, x: Array, gradient: Array, lowest: Array, highest: Array) -> bool:
         """Move x toward the minimum within the limits, in place. False if there is further to go."""
-        most_steps = 1 + int(KERNEL_WORK / self.count**2)
+        most_steps = 1 + min(int(KERNEL_WORK / self.count**2), LATER_SOLVES + self.count // 8)
         return _descend(self.upper, self.slots[: self.count], x, gradient, lowest, highest, most_steps)
 
     def _differences(self, face: Indices, size: int) -> tuple[Indices, Indices]:
@@ -82,7 +84,10 @@ class Factor:
 
     def _update_seconds(self, gone: Indices, new: Indices) -> float:
         order = self.count + len(new)
-        return UPDATE_SECONDS * (len(gone) + len(new)) * order**2 if order <= len(self.slots) else np.inf
+        if order > len(self.slots):
+            return np.inf
+        used = np.count_nonzero(self.slots[: self.count] >= 0) + len(new) - len(gone)
+        return float(UPDATE_SECONDS * ((len(gone) + len(new)) * order**2 + LATER_SOLVES * (order**2 - used**2)))
 
 
 @kernel()
@@ -96,7 +101,7 @@ def submatrix(gram: Array, face: Indices, diagonal: Array) -> Array:
 
 
 @kernel(fastmath={"reassoc", "contract"})
-def solve_transposed(upper: Array, vector: Array) -> None:
+def _forward(upper: Array, vector: Array) -> None:
     """vector ← R'⁻¹ vector."""
     for i in range(len(vector)):
         vector[i] = entry = vector[i] / upper[i, i]
@@ -107,7 +112,7 @@ def solve_transposed(upper: Array, vector: Array) -> None:
 @kernel(fastmath={"reassoc", "contract"})
 def solve_factored(upper: Array, vector: Array) -> None:
     """vector ← (R'R)⁻¹ vector."""
-    solve_transposed(upper, vector)
+    _forward(upper, vector)
     for i in range(len(vector) - 1, -1, -1):
         total = 0.0
         for k in range(np.uintp(i + 1), np.uintp(len(vector))):
@@ -131,18 +136,25 @@ def _vacate(upper: Array, slots: Indices, slot: int) -> None:
 
 
 @kernel()
+def border(upper: Array, slots: Indices, count: int, gram_row: Array, column: Array) -> float:
+    """Write a variable's column beside the factor, and return its squared length. `column` is scratch."""
+    for i in range(count):
+        column[i] = gram_row[slots[i]] if slots[i] >= 0 else 0.0
+    _forward(upper, column[:count])
+    square = 0.0
+    for i in range(count):
+        upper[i, count] = column[i]
+        square += column[i] ** 2
+    return square
+
+
+@kernel()
 def _update(upper: Array, slots: Indices, count: int, gone: Indices, new: Indices, gram: Array, diagonal: Array) -> int:
     for slot in gone:
         _vacate(upper, slots[:count], slot)
+    column = np.empty(len(slots))
     for j in new:
-        column = np.empty(count)
-        for i in range(count):
-            column[i] = gram[j, slots[i]] if slots[i] >= 0 else 0.0
-        solve_transposed(upper, column)
-        pivot = diagonal[j]
-        for i in range(count):
-            upper[i, count] = column[i]
-            pivot -= column[i] ** 2
+        pivot = diagonal[j] - border(upper, slots, count, gram[j], column)
         upper[count, count], slots[count] = np.sqrt(max(pivot, 0.0) + DAMPING * diagonal[j]), j
         count += 1
     return count

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.sparse as sp
 
-from ..arrays import Array, Indices, dense, spread
+from ..arrays import Array, Indices, absolute_sum, dense, spread
 from ..gram import Hessian, gram, is_diagonal, times
 from .block_diagonal import block_root, blocked_product, is_blocked
 from .factor import Factor, submatrix
@@ -57,10 +57,7 @@ class WorkingHessian:
 
     def serves(self, curvatures: Sequence[Hessian], exactly: bool) -> bool:
         share = 0.0 if exactly else STALE_COLUMNS if self.gram is None else STALE_GRAM
-        return all(
-            old is new or (is_diagonal(new) and is_diagonal(old) and np.abs(new - old).mean() <= share * np.mean(old))
-            for old, new in zip(self.curvatures, curvatures, strict=True)
-        )
+        return all(_is_near(old, new, share) for old, new in zip(self.curvatures, curvatures, strict=True))
 
     def gram_seconds(self) -> float:
         """The predicted time to form the Gram matrix from nothing."""
@@ -170,6 +167,7 @@ class WorkingHessian:
 
     def _keep_columns(self) -> None:
         working, count = self.working, len(self.working.columns)
+        self.lines = NO_LINES  # Frees the old copy first.
         pairs = zip(working.maps, self.curvatures, strict=True)
         roots = np.concatenate([_NO_VECTOR, *(spread(np.sqrt(h), m.rows) for m, h in pairs)])
         entries = count * len(roots)
@@ -195,3 +193,10 @@ class WorkingHessian:
         self.lines, self.diagonal, self.count, self.state_size = lines, diagonal, len(diagonal), state_size
         seconds = len(lines.data) * SPARSE_SECONDS + lines.dense.nbytes / 8 * DENSE_SECONDS
         self.line_seconds = LINE_SECONDS + seconds / self.count
+
+
+def _is_near(old: Hessian, new: Hessian, share: float) -> bool:
+    if old is new or not (is_diagonal(old) and is_diagonal(new)):
+        return old is new
+    changes = np.atleast_1d(new - old)
+    return absolute_sum(changes) <= share * absolute_sum(spread(old, len(changes)))

@@ -7,6 +7,9 @@ import numpy as np
 from ..arrays import Array, Indices
 from ..compiled import kernel
 
+Index = int | np.uintp
+"""An unsigned one spares the test for a negative index."""
+
 
 class Kinks(NamedTuple):
     """Variable j has kinks first[j]:first[j + 1], by increasing position. An infinite slope marks a bound."""
@@ -67,7 +70,7 @@ def taken(kinks: Kinks, columns: Indices) -> Kinks:
 
 # These two run once per variable, so they avoid branches on signs, which no processor can predict.
 @kernel(lean=True, forceinline=True)
-def minimiser(kinks: Kinks, j: int, x: float, gradient: float, curvature: float) -> float:
+def minimiser(kinks: Kinks, j: Index, x: float, gradient: float, curvature: float) -> float:
     """argmin over t of gradient (t - x) + curvature (t - x)² / 2 + the penalty of variable j."""
     first, stop, step = np.uintp(kinks.first[j]), np.uintp(kinks.first[j + 1]), 1 / curvature
     best = x - (gradient + (kinks.left[first] if first < stop else 0.0)) * step
@@ -77,7 +80,7 @@ def minimiser(kinks: Kinks, j: int, x: float, gradient: float, curvature: float)
 
 
 @kernel(lean=True, forceinline=True)
-def piece(kinks: Kinks, j: int, x: float) -> tuple[float, float, float, float]:
+def piece(kinks: Kinks, j: Index, x: float) -> tuple[float, float, float, float]:
     """The slopes left and right of x, and the ends of the linear piece that holds it, which at a kink are x."""
     first, stop = np.uintp(kinks.first[j]), np.uintp(kinks.first[j + 1])
     left = right = kinks.left[first] if first < stop else 0.0

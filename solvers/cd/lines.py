@@ -38,7 +38,7 @@ def own_columns(matrix: Matrix) -> Lines:
     if isinstance(matrix, np.ndarray):
         return Lines(np.ascontiguousarray(matrix), *NO_LINES[1:])
     indices = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
-    indices, data = (np.require(part, requirements="CW") for part in (indices, matrix.data))
+    indices, data = (np.require(part, requirements=["C", "W"]) for part in (indices, matrix.data))
     return Lines(NO_LINES.dense, matrix.indptr.astype(np.intp), indices, data, NO_LINES.lengths)
 
 

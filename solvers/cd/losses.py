@@ -49,12 +49,12 @@ class Expansion:
             return _damped_blocks(second, max(damping, LEAST_DAMPING) * spread(function.weights, function.count))
         if not isinstance(function, Smooth):
             return second
-        if not 0 < np.min(second) <= np.max(second) < np.inf:
+        second = np.asarray(second)
+        if not 0 < second.min() <= second.max() < np.inf:
             usable = (second > 0) & (second < np.inf)
             typical = np.mean(second, where=usable) if np.any(usable) else np.float64(1 / LEAST_DAMPING)
             second = np.where(usable, second, np.where(second == 0, LEAST_DAMPING * typical, typical))
-        sizes = np.abs(self.u)
-        if damping > LEAST_DAMPING and sizes.any():
+        if damping > LEAST_DAMPING and (sizes := np.abs(self.u)).any():
             return np.maximum(second, damping * np.abs(self.z) / (sizes + sizes.mean()))
         return second
 

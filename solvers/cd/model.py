@@ -14,9 +14,9 @@ from ..arrays import EPS, Array, Indices
 from ..control import Control
 from . import sweeps
 from .conjugate import CONJUGATE_STEPS, conjugate_gradients, wide_seconds
-from .factor import damped_cholesky, factor_seconds, solve_factored, submatrix
+from .factor import UPDATE_SECONDS, damped_cholesky, factor_seconds, solve_factored, submatrix
 from .hessian import WorkingHessian
-from .lines import NO_LINES, Floats
+from .lines import Floats
 from .penalty import Face, Penalty
 
 FLAT = 1e-200
@@ -40,7 +40,7 @@ class Model:
         self.table = np.array((gradient, ridge, diagonal_of(hessian, ridge), np.maximum(limits, FLAT)))
         self.linear, self.ridge, self.diagonal, self.limits = self.table
         self._follow_hessian()
-        self.ungrouped, self.members = np.arange(len(start)), NO_LINES.dense
+        self.ungrouped, self.members = np.arange(len(start)), np.empty((0, 0))
         self.sweeps, self.spent, self.enough = 0, 0.0, 1.0
         if groups := penalty.groups:
             self.ungrouped = np.delete(self.ungrouped, groups.members)
@@ -135,14 +135,16 @@ class Model:
         hessian = self.hessian
         if hessian.gram is None:
             return min(self._gram_seconds(free), self._iterative_seconds(free))
-        if self.penalty.groups:
-            return self._factor_seconds(free)
-        return NEWTON_SECONDS + hessian.factor.seconds(free, len(self.x))
+        return self._factor_seconds(free)
 
     def _factor_seconds(self, free: Indices) -> float:
-        """The norms of groups are curved, so they take several steps."""
-        seconds = factor_seconds(len(free))
-        return GROUP_NEWTON_SECONDS + 3 * seconds if self.penalty.groups else NEWTON_SECONDS + seconds
+        if self.penalty.groups:
+            # Their norms are curved, so they take several steps.
+            return GROUP_NEWTON_SECONDS + 3 * factor_seconds(len(free))
+        # Variables beyond the rank have to leave one by one.
+        surplus = max(len(free) - int(np.count_nonzero(self.ridge[free])) - self.hessian.working.rows, 0)
+        leaving = surplus * UPDATE_SECONDS * len(free) ** 2
+        return NEWTON_SECONDS + self.hessian.factor.seconds(free, len(self.x)) + leaving
 
     def _gram_seconds(self, free: Indices) -> float:
         return self.hessian.gram_seconds() + self._factor_seconds(free)

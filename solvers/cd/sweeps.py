@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Array, Indices
 from ..compiled import kernel
 from .groups import Groups
-from .kinks import Kinks, minimiser, piece
+from .kinks import Index, Kinks, minimiser, piece
 from .lines import Floats, Lines
 
 ROOT_STEPS = 60
@@ -14,7 +14,7 @@ MILD = 2.0
 
 
 @kernel(lean=True, fastmath={"reassoc", "contract"}, forceinline=True)
-def _dense_dot(matrix: Floats, j: int, state: Floats) -> float:
+def _dense_dot(matrix: Floats, j: Index, state: Floats) -> float:
     total = state.dtype.type(0)
     for i in range(len(state)):
         total += matrix[j, i] * state[i]
@@ -22,7 +22,7 @@ def _dense_dot(matrix: Floats, j: int, state: Floats) -> float:
 
 
 @kernel(lean=True, fastmath={"contract"}, forceinline=True)
-def _slope(lines: Lines, j: int, state: Floats) -> float:
+def _slope(lines: Lines, j: Index, state: Floats) -> float:
     """(Hessian @ step)[j]."""
     if not len(lines.lengths):
         return float(state[j])
@@ -41,7 +41,7 @@ def _slope(lines: Lines, j: int, state: Floats) -> float:
 
 
 @kernel(lean=True, fastmath={"contract"}, forceinline=True)
-def _shift(lines: Lines, j: int, step: float, state: Floats) -> None:
+def _shift(lines: Lines, j: Index, step: float, state: Floats) -> None:
     amount = state.dtype.type(step * (lines.lengths[j] / lines.unit) if len(lines.lengths) else step)
     if len(lines.indptr):
         for k in range(np.uintp(lines.indptr[j]), np.uintp(lines.indptr[j + 1])):

@@ -21,6 +21,8 @@ class WorkingSet:
 
     def __init__(self, originals: Sequence[LinearMap], size: int, whole: bool) -> None:
         self.originals, self.size, self.whole = list(originals), size, whole
+        self.rows = sum(linear_map.rows for linear_map in originals)
+        self.is_dense = any(linear_map.is_dense for linear_map in originals)
         self.columns = np.arange(size if whole else 0)
         self.maps = list(originals)
         self._stores: list[Matrix] = []
@@ -77,7 +79,7 @@ class WorkingSet:
         if len(self._stores) == 1 and isinstance(self._stores[0], np.ndarray):
             yield self._stores[0][: len(self.columns)]
             return
-        width = max(LEAST_CHUNK_COLUMNS, CHUNK_ENTRIES // sum(m.rows for m in self.maps))
+        width = max(LEAST_CHUNK_COLUMNS, CHUNK_ENTRIES // self.rows)
         buffers = [np.empty((width, m.rows)) for m in self.maps]
         for first in range(0, len(self.columns), width):
             places = np.arange(first, min(first + width, len(self.columns)))

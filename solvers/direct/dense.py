@@ -6,6 +6,7 @@ from scipy.linalg import lapack, pinvh, solve_triangular
 from ..arrays import EPS, Array, dense
 from ..gram import add_gram, gram
 from ..maps import LinearMap
+from ..memory import require_dense
 from .pseudoinverse import Part, by_cholesky, by_qr, upper_gram
 from .squares import Squares, System, compliances, hessian_of, stacked, stiffness
 
@@ -59,6 +60,7 @@ class ByRows(System):
         self.kept = squares.coupled + squares.equalities
         self.map, self.free = stacked(self.kept, squares.size), np.flatnonzero(squares.ridge == 0)
         self.softness = 1 / np.where(squares.ridge > 0, squares.ridge, np.inf)
+        require_dense(self.map.rows, self.map.rows, "the Gram matrix of the rows", copies=4)
         kernel = np.diag(compliances(self.kept))
         for piece in self.map.pieces:
             softness = self.softness[piece.span]

@@ -128,7 +128,7 @@ def _contradiction(squares: Squares, x: Array) -> tuple[Array, ...] | None:
     """The weighted residual of equalities that cannot all hold, which is then a Farkas vector."""
     terms = squares.equalities
     misses = np.concatenate([term.argument(x) for term in terms])
-    sizes = np.concatenate([term.map.abs_matvec(np.abs(x)) + np.abs(term.offset) for term in terms])
+    sizes = np.concatenate([term.argument_size(x) for term in terms])
     if (np.abs(misses) <= 1e-9 * sizes).all():
         return None
     rows = stacked(terms, squares.size)

@@ -13,6 +13,7 @@ from ..arrays import EPS, Array, Indices, dense, pick, spread
 from ..functions import Quadratic
 from ..gram import Hessian, add_gram, is_diagonal, times
 from ..maps import LinearMap
+from ..memory import require_dense
 
 Part = tuple[LinearMap, Hessian]
 
@@ -86,6 +87,7 @@ class Pseudoinverse:
 
 
 def upper_gram(parts: Sequence[Part], ridge: Array) -> Array:
+    require_dense(len(ridge), len(ridge), "the normal equations", copies=2)
     upper = np.diag(ridge)
     for linear_map, hessian in parts:
         add_gram(upper, linear_map, hessian)

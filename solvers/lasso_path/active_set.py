@@ -7,7 +7,7 @@ come and go: the active-set method of Osborne, Presnell and Turlach (2000), here
 import numpy as np
 
 from ..arrays import EPS, Array, Indices
-from ..cd.factor import solve_factored, solve_transposed
+from ..cd.factor import border, solve_factored
 from ..compiled import kernel
 
 SLACK = 1e-11
@@ -39,13 +39,7 @@ def _remove(upper: Array, support: Indices, count: int, place: int) -> None:
 @kernel()
 def _append(upper: Array, support: Indices, count: int, gram: Array, j: int, column: Array) -> bool:
     """Add a variable to the factor, unless it depends on the support."""
-    for i in range(count):
-        column[i] = gram[j, support[i]]
-    solve_transposed(upper, column[:count])
-    pivot = gram[j, j]
-    for i in range(count):
-        upper[i, count] = column[i]
-        pivot -= column[i] ** 2
+    pivot = gram[j, j] - border(upper, support, count, gram[j], column)
     if not pivot > DEPENDENT * gram[j, j]:
         return False
     upper[count, count], support[count] = np.sqrt(pivot), j

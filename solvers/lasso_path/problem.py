@@ -50,11 +50,11 @@ class Lasso:
         return replace(self, curvature=curvature, known_gram=rest if is_exact else None), held_out
 
     @staticmethod
-    def of(problem: Composite, weighed: Collection[Term] | None = None) -> "Lasso | None":
-        """`weighed` are the terms that are proportional to the level. Only a ridge needs them."""
+    def of(problem: Composite, weighed: Collection[Term] = ()) -> "Lasso | None":
+        """`weighed` are the terms that are proportional to the level."""
         ridges = tuple(term for term in problem.terms if _is_square(term) and _is_on_variables(term))
         rest = [term for term in problem.terms if term not in ridges]
-        if len(rest) != 2 or problem.cost.any() or problem.constant or (ridges and weighed is None):
+        if len(rest) != 2 or problem.cost.any() or problem.constant:
             return None
         loss, penalty = rest if _is_square(rest[0]) else rest[::-1]
         square, kink = loss.function, penalty.function
@@ -66,7 +66,7 @@ class Lasso:
             return None
         curvatures = np.zeros((2, problem.size))
         for term in ridges:
-            curvatures[int(term in (weighed or ()))] += by_column(term, _curvature(term), 2)
+            curvatures[int(term in weighed)] += by_column(term, _curvature(term), 2)
         weights = by_column(penalty, kink.upper, 1)
         return Lasso(loss, penalty, weights, _curvature(loss), ridges, curvatures[0], curvatures[1])
 
@@ -86,7 +86,7 @@ def _is_on_variables(term: Term) -> bool:
 
 def multipliers(problem: Composite, x: Array) -> Dual:
     """At a solution of a lasso."""
-    lasso = Lasso.of(problem, ())
+    lasso = Lasso.of(problem)
     assert lasso and lasso.penalty.map.selection
     kink = lasso.penalty.function
     assert isinstance(kink, Piecewise)

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 import scipy.special
 from numpy.testing import assert_allclose
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LassoCV, Ridge
+from sklearn.linear_model import ElasticNetCV, LassoCV, Ridge
 from sklearn.model_selection import PredefinedSplit
 
 import cvxlite as cl
@@ -198,3 +198,14 @@ def test_a_model_without_observations():
         cl.parse("var x[6]\nminimize sum_squares(X*x) + lam*norm1(x) s.t. sum(x) == 1", X=X, lam=1).cross_validate(
             "lam"
         )
+
+
+@pytest.mark.parametrize("columns", [20, 200])
+def test_elastic_net_scores_match_scikit_learn(columns):
+    rng = np.random.default_rng(6)
+    A, folds, values = rng.normal(size=(60, columns)), np.arange(60) % 3, np.geomspace(1, 0.02, 8)
+    target = 1 + A[:, :4].sum(axis=1) + rng.normal(size=60)
+    problem = model("squared(c + X*b, y)/rows(X) + lam*(0.7*norm1(b) + 0.15*sum_squares(b))", X=A, y=target)
+    expected = ElasticNetCV(l1_ratio=0.7, alphas=values, cv=PredefinedSplit(folds), tol=1e-13, max_iter=10**6)
+    scores = problem.cross_validate("lam", values, folds=folds).fold_scores
+    assert_allclose(2 * scores.T, expected.fit(A, target).mse_path_, rtol=1e-7)

@@ -1,0 +1,52 @@
+"""Which columns join the working set after a pass over the data, and which stay."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Indices
+from .working_set import WorkingSet
+
+FIRST_ADMITTED = 100
+NEAR_URGE = 0.1
+"""A variable whose gradient is within this share of moving it belongs in the working set."""
+FULL = 0.75
+"""A working set of which this share is in use grows faster."""
+
+
+class Admission(NamedTuple):
+    new: Indices
+    kept: Indices
+    """Places in the working set."""
+    violators: int
+    """Outside the working set, whether they are new or have to wait."""
+
+
+def choose(working: WorkingSet, urges: Array, least_urge: float, is_rough: bool) -> Admission | None:
+    """The worst violators, and near ones as in the strong rule: all that are near, while the point is rough.
+
+    None if no column is wanted. The urges are overwritten.
+    """
+    inside = urges[working.columns]
+    urges[working.columns] = -np.inf
+    new = (urges > -NEAR_URGE).nonzero()[0]
+    scores = urges[new]
+    violators = int(np.count_nonzero(scores > least_urge))
+    if not violators and not (is_rough and len(new)):
+        return None
+    least = -NEAR_URGE if is_rough else -scores.max()
+    room = _room(working, int(np.count_nonzero(inside == np.inf))) + int(np.count_nonzero(scores == np.inf))
+    if len(new) > room:
+        least = max(least, np.partition(scores, -room)[-room])
+    return Admission(new[scores >= least], (inside > -NEAR_URGE).nonzero()[0], violators)
+
+
+def _room(working: WorkingSet, active: int) -> int:
+    """How many columns may come in. Sparse ones cost little to try, and their supports tend to be large."""
+    size, rows = working.size, working.rows
+    least = size // 40 if working.is_dense else max(size // 16, rows // 2)
+    room = max(least, active * (2 if active > FULL * len(working.columns) else 1))
+    if active < rows:
+        # More columns than rows fit the data exactly, which sweeps take long to undo.
+        room = min(room, max(rows - active, rows // 2))
+    return max(FIRST_ADMITTED, room)
