@@ -1,14 +1,14 @@
 """The `dual_cd` backend: support vector machines, and ℓ1 Markov random fields."""
 
 from functools import partial
-from math import inf, log2
+from math import log2
 
 from ..form.form import Form
 from ..solvers.composite import Solution
 from ..solvers.control import Control
+from ..solvers.dual.cost import machine_seconds
 from ..solvers.dual.field import Field, find_field, solve_field
 from ..solvers.dual.machine import Machine, find_machine
-from ..solvers.entrywise import is_entrywise, is_smooth, is_square
 from ..solvers.functions import Piecewise, Quadratic
 from .base import Backend, Offer, Refusal
 
@@ -28,7 +28,7 @@ class DualCoordinateDescent(Backend):
         if isinstance(machine, str):
             return Refusal(machine)
         reason = f"a piecewise loss with a {'ridge' if machine.kernel_weight is None else 'kernel'} penalty"
-        return Offer(_machine_cost(machine), reason, partial(_run_machine, machine))
+        return Offer(machine_seconds(machine), reason, partial(_run_machine, machine))
 
 
 def _run_machine(machine: Machine, control: Control, start: Solution | None) -> Solution:
@@ -40,25 +40,6 @@ def _run_machine(machine: Machine, control: Control, start: Solution | None) -> 
 def _field_cost(field: Field) -> float:
     nodes, edges = field.problem.size, field.edge_count
     return 3e-4 + (1.2e-8 if edges < nodes else 6e-8) * edges * log2(nodes + 1)
-
-
-def _machine_cost(machine: Machine) -> float:
-    losses = machine.losses
-    # Constraints may be infeasible, which this method cannot prove. Squares and penalties have better methods.
-    if any(term.function.has_boundary or is_square(term) or is_entrywise(term.map) for term in losses):
-        return inf
-    rows, entries = sum(term.map.rows for term in losses), sum(term.map.nnz for term in losses)
-    if machine.kernel_weight is not None:
-        return 1e-3 + 3e-9 * entries
-    if any(term.map.stencil for term in losses):
-        return inf
-    size, fixed = machine.problem.size, 1e-3 + 4.5e-7 * rows
-    if losses[0].map.is_dense:
-        return fixed + 1e-8 * entries + 5e-11 * min(rows, size, 1000) ** 3
-    if losses[0].map.rows <= size:
-        return fixed + 5e-8 * entries
-    # Without kinks nothing shrinks, since most rows stay strictly inside their bounds.
-    return fixed + (4e-7 if all(is_smooth(term) for term in losses) else 1.2e-7) * entries
 
 
 BACKEND = DualCoordinateDescent()
