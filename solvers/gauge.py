@@ -4,7 +4,9 @@ The error is the natural residual: the largest relative change of one argument, 
 optimum would need. The distance to such an optimum is the error times a condition number, which `doubt` allows for.
 """
 
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from .typical import variable_sizes
 
 TINY = 1e-150
 LEAST_ROUGH_DOUBT = 1e-4
+SAMPLED_ROWS = 64
 MOST_DOUBT = 0.1
 """Beyond this nothing can be read from a point."""
 BEND = 1e-4
@@ -48,15 +51,35 @@ class Gauge:
 
 def rough_gauge(problem: Composite, x: Array, z: Dual) -> Gauge:
     """A gauge of only the terms that set their multipliers' size, with generous doubt. It costs about one A'z."""
-    pairs, forces, duals = {}, np.zeros(problem.size), list(z)
+    pairs, duals, estimated = {}, list(z), []
     for index, term in enumerate(problem.terms):
         if has_faces(term.function) and np.all(z_size := slope_size(term.function)):
             u, z_size = term.argument(x), spread(z_size, term.map.rows)
             duals[index] = term.function.repair_dual(u, z[index])
-            pairs[term] = Pair(u, duals[index], term.map.abs_matvec(np.abs(x)) + (np.abs(term.offset) + TINY), z_size)
-            forces += term.map.abs_rmatvec(z_size)
-    error = _error(pairs, problem.dual_residual(duals), forces) if pairs else np.inf
+            if isinstance(term.function, Piecewise) and term.map.is_dense and term.map.rows > 4 * SAMPLED_ROWS:
+                estimated.append(term)
+            reach = np.abs(u - term.offset) if term in estimated else term.map.abs_matvec(np.abs(x))
+            pairs[term] = Pair(u, duals[index], reach + (np.abs(term.offset) + TINY), z_size)
+    if not pairs:
+        return Gauge(x, np.abs(x), pairs, np.inf, np.inf)
+    residual = problem.dual_residual(duals)
+    forces = _forces(pairs, estimated)
+    error = _error(pairs, residual, forces)
+    # Sizes that are too small overstate the error. Only if that adds to the doubt are they worth two passes over A.
+    if estimated and (_doubt(error) > LEAST_ROUGH_DOUBT or not forces.all()):
+        for term in estimated:
+            pairs[term] = replace(pairs[term], u_size=term.argument_size(x) + TINY)
+        error = _error(pairs, residual, _forces(pairs))
     return Gauge(x, np.abs(x), pairs, error, max(_doubt(error), LEAST_ROUGH_DOUBT))
+
+
+def _forces(pairs: dict[Term, Pair], sampled: Container[Term] = ()) -> Array:
+    """Σ |A|' z_size, to which a sampled term adds only its first rows."""
+    forces: Any = 0.0
+    for term, pair in pairs.items():
+        sizes = pair.z_size * (np.arange(term.map.rows) < SAMPLED_ROWS) if term in sampled else pair.z_size
+        forces = forces + term.map.abs_rmatvec(sizes)
+    return forces
 
 
 def full_gauge(problem: Composite, x: Array, z: Dual) -> Gauge:

@@ -37,7 +37,10 @@ class Evaluator:
     def finite(self, node: Expr, infinite_bound: bool = False) -> Any:
         """The value of a constant node, or an error that names the data at fault."""
         value = self.constant(node)
-        if self.data(node).is_moderate if isinstance(node, Constant) else is_moderate(stored_entries(value)):
+        # Data was scanned when it came in, and an operation may hand it on as it is, as for a symmetric matrix.
+        given = (self.data(leaf) for leaf in (node, *node.args) if isinstance(leaf, Constant))
+        scanned = next((data for data in given if data.value is value), None)
+        if scanned.is_moderate if scanned else is_moderate(stored_entries(value)):
             return value
         if infinite_bound and not np.isnan(stored_entries(value)).any():
             return value
