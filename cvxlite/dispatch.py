@@ -12,6 +12,7 @@ from .solvers.centring import centred
 from .solvers.composite import Composite, Outcome, Solution
 from .solvers.control import Control
 from .solvers.dust import without_dust
+from .solvers.loose_bounds import loosened
 from .solvers.plateau import across_plateau
 from .solvers.taming import tamed
 
@@ -40,14 +41,32 @@ def solve_form(
     form: Form, control: Control, backend: str | None = None, start: Solution | None = None, polish: bool = True
 ) -> Attempt:
     """A forced backend never hands over; a chosen one that stalls falls back to the general backend."""
+    attempt = _within_loose_bounds(form, control, backend, polish) or _sharply(form, control, backend, start, polish)
+    return _across_plateau(form, control, attempt) if polish and attempt.backend in built_in() else attempt
+
+
+def _within_loose_bounds(form: Form, control: Control, backend: str | None, polish: bool) -> Attempt | None:
+    if form.goal == "find" or backend not in (None, GENERAL_BACKEND) or not (loose := loosened(form.composite)):
+        return None
+    relaxed = replace(form, composite=loose.problem, origins=tuple(form.origins[place] for place in loose.kept))
+    attempt = _sharply(relaxed, control, backend, None, polish)
+    if not (attempt.accurate and loose.holds_at(attempt.solution.x)):
+        return None
+    solution = replace(attempt.solution, z=loose.restored(attempt.solution.z), interior_dual=None)
+    attempt = _judged_again(form, control, replace(attempt, solution=solution))
+    return attempt if attempt.accurate else None
+
+
+def _sharply(form: Form, control: Control, backend: str | None, start: Solution | None, polish: bool) -> Attempt:
+    """Solve so that neither outliers nor a point far from zero hide the fit within the tolerance."""
     if taming := tamed(form.composite):
         attempt = _centred(replace(form, composite=taming.problem), control, backend, start, polish)
         if attempt.accurate and taming.holds_at(attempt.solution.x):
             return _judged_again(form, control, attempt)
     attempt = _centred(form, control, backend, start, polish)
     if attempt.accurate and attempt.accuracy and attempt.accuracy.is_blurred and attempt.backend in built_in():
-        attempt = _refined(form, control, attempt, backend, polish)
-    return _across_plateau(form, control, attempt) if polish and attempt.backend in built_in() else attempt
+        return _refined(form, control, attempt, backend, polish)
+    return attempt
 
 
 def _across_plateau(form: Form, control: Control, attempt: Attempt) -> Attempt:

@@ -291,3 +291,15 @@ def test_a_huge_bound_may_be_slack_but_not_binding():
     assert cl.parse("var x[]; minimize (x - 1)^2 s.t. x <= 1e200").solve()["x"] == pytest.approx(1)
     with pytest.raises(cl.Error, match="asks for numbers beyond"):
         cl.parse("var x[]; minimize x^2 s.t. x >= 1e200")
+
+
+@pytest.mark.parametrize("bound", [1e20, 1e30])
+@pytest.mark.parametrize("constraint", ["norm2(x) <= B", "norm1(x) <= B", "sum(x) <= B"])
+@pytest.mark.parametrize(
+    ("objective", "least"),
+    [("huber(x, zeros(3), 1)", 0), ("huber(x, zeros(3), 1) - sum(x)/2", -3 / 8), ("sum(x^4) - 4*sum(x)", -9)],
+)
+def test_a_huge_slack_bound_is_no_unit_for_the_tolerance(objective, least, constraint, bound):
+    result = cl.parse(f"var x[3]; minimize {objective} s.t. {constraint}", B=bound).solve()
+    assert (result.status, result.objective) == ("optimal", pytest.approx(least, abs=1e-7))
+    assert cl.verify(result.problem, result.to_dict())
