@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from math import inf
 
+import numpy as np
+
 from .backends import Offer, Refusal, built_in, named
 from .errors import Error, did_you_mean
 from .form.form import Form
@@ -18,6 +20,7 @@ from .solvers.taming import tamed
 
 GENERAL_BACKEND = "barrier"
 COMMON_OPTIONS = ("backend", "tol", "time_limit", "verbose", "polish")
+FAR_OFF = 100.0
 NEARLY_RIGHT = 1e-4
 """A plugin's point is polished only from this error down. Polish could turn a wrong one into a solution of ours."""
 
@@ -183,6 +186,15 @@ def _attempt(
 def _fits(start: Solution, problem: Composite) -> bool:
     """A weight of zero drops a term, so a neighbour on a path may have another layout."""
     return len(start.x) == problem.size and [len(z) for z in start.z] == [term.map.rows for term in problem.terms]
+
+
+def is_far_off(start: Solution, problem: Composite) -> bool:
+    """Whether a start is far worse than none, as when the data has changed its units."""
+    if not _fits(start, problem):
+        return False
+    with np.errstate(all="ignore"):
+        at_start, at_origin = (problem.value(x) - problem.constant for x in (start.x, np.zeros(problem.size)))
+    return at_origin != 0 and at_start > FAR_OFF * abs(at_origin)
 
 
 def _polished(

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from .certificate import Certificate
 from .certify.convexity import settle_convexity
-from .dispatch import check_options, fall_back, solve_form
+from .dispatch import check_options, fall_back, is_far_off, solve_form
 from .errors import Error, NotConvexError, did_you_mean, within_memory
 from .expression import Expr, Parameter
 from .expression.evaluation import Evaluator
@@ -60,7 +60,8 @@ class Problem:
         self.convex, self._form = settle_convexity(binding)
         self._start: Solution | None = None
         self.latest: Solution | None = None
-        self._was_solved = False
+        self._was_read = False
+        """Whether anything may have been computed from a design matrix, and kept."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The form holds closures, so it is made again."""
@@ -90,6 +91,7 @@ class Problem:
         check_options(backend, {})
         if self._form is None:
             return certificate_without_convexity(self.convex)
+        self._check_before_reading()
         with blas_threads(self._form.composite):
             return certificate_by_structure(self._form, self.convex, Control()) or self.solve(backend).certificate
 
@@ -107,8 +109,7 @@ class Problem:
         """Solve and certify. Further keywords are the named backend's own, such as `method`."""
         self._check_options(backend, options)
         control = make_control(tol, time_limit, verbose, options)
-        # A design matrix is first read by the solve itself, so an edit before that cannot mix two versions of it.
-        self.check_unchanged(but=() if self._was_solved else self.binding.template.designs)
+        self._check_before_reading()
         with self._threads():
             result = self.attempt(control, backend, polish)
             if result.status != "optimal":
@@ -120,7 +121,7 @@ class Problem:
     @within_memory()
     def attempt(self, control: Control, backend: str | None = None, polish: bool = True) -> Result:
         """Solve, and leave all of the certificate but existence until it is read."""
-        started = time.perf_counter()
+        started, self._was_read = time.perf_counter(), True
         attempt = solve_form(self.form, control, backend, self._start, polish)
         solved = time.perf_counter()
         finding = Finding.of(self.form, control, attempt)
@@ -129,7 +130,6 @@ class Problem:
             solved = time.perf_counter()
             finding = Finding.of(self.form, control, attempt)
         checked = time.perf_counter()
-        self._was_solved = True
         self.latest = attempt.solution if finding.status == "optimal" else None
         seconds = {"solve": solved - started, "certificate": checked - solved, "total": checked - started}
         return Result(self, finding, seconds)
@@ -147,8 +147,12 @@ class Problem:
         )
         binding = self.binding.with_values(fresh) if keeps_structure else None  # type: ignore[arg-type]
         problem = type(self)(self.source, self.values | fresh, binding)
-        problem._start = self.latest or self._start
-        problem._was_solved = self._was_solved
+        start = self.latest or self._start
+        if start and problem._form and any(isinstance(data, Data) and data.shape for data in fresh.values()):
+            start = None if is_far_off(start, problem._form.composite) else start
+        problem._start = start
+        # The two share their matrices, and with them whatever either computes.
+        problem._was_read = self._was_read = True
         return problem
 
     @within_memory()
@@ -212,8 +216,13 @@ class Problem:
         """The objective at a point given by variable name, and the largest violation of a constraint or domain."""
         return self.binding.evaluate(values)
 
+    def _check_before_reading(self) -> None:
+        """An edit of a design matrix before it is first read cannot mix two versions of it."""
+        self.check_unchanged(but=() if self._was_read else self.binding.template.designs)
+
     def check_unchanged(self, but: Container[Expr] = ()) -> None:
         """Large arrays are not copied, so the caller could have changed one under us."""
+        self._was_read = True
         for leaf in self.binding.template.leaves:
             if leaf not in but and self.binding.evaluator.data(leaf).was_changed:
                 raise Error(

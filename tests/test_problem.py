@@ -266,6 +266,39 @@ def test_an_edit_before_the_first_solve_never_mixes_two_versions_of_the_data():
         derived.solve()
 
 
+@pytest.mark.parametrize("reader", ["check", "parent", "child"])
+def test_an_edit_is_noticed_whoever_read_the_data_before(reader):
+    X = np.random.default_rng(0).normal(size=(30_000, 10))
+    y = X.sum(axis=1)
+    problem = cl.parse("minimize squared(X*b, y)", X=X, y=y)
+    if reader == "check":
+        problem.check()
+    else:
+        other = problem.with_values(y=2 * y)
+        other, problem = (problem, other) if reader == "parent" else (other, problem)
+        other.solve()
+    X[:, 1] = X[:, 0]
+    with pytest.raises(cl.Error, match="X was changed in place"):
+        problem.solve()
+
+
+def test_a_start_from_data_in_other_units_is_dropped():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(100, 300)), random.normal(size=100)
+    problem = cl.parse("minimize squared(X*b, y) + lam*group_norm(b, g)", X=X, y=y, lam=10, g=np.arange(300) // 5)
+    first = problem.solve()
+    second = problem.with_values(X=1e40 * X, lam=1e41).solve(backend="cd")
+    assert second.status == "optimal"
+    assert 1e40 * second["b"] == pytest.approx(first["b"], abs=1e-8)
+
+
+def test_a_wide_elastic_net_with_an_intercept_is_strictly_convex():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(300, 2000)), random.normal(size=300)
+    result = cl.parse("var c, b\nminimize squared(c + X*b, y) + 40*norm1(b) + sum_squares(b)", X=X, y=y).solve()
+    assert result.certificate.strictly_convex.verdict == "yes"
+
+
 def test_the_habits_of_other_packages_get_directions():
     w = cl.Variable(2, "w")
     problem = cl.minimize(cl.sum_squares(w - 1) + cl.Parameter(1.0, "lam") * cl.norm1(w))

@@ -3,6 +3,17 @@
 from ..products import rounding
 from .base import WORK, Kernel, Stack, generic_weights
 from .rays import holds_rays
-from .stack import height, kernel, restricted
+from .stack import height, kernel, restricted, without_selections
 
-__all__ = ["WORK", "Kernel", "Stack", "generic_weights", "height", "holds_rays", "kernel", "restricted", "rounding"]
+__all__ = [
+    "WORK",
+    "Kernel",
+    "Stack",
+    "generic_weights",
+    "height",
+    "holds_rays",
+    "kernel",
+    "restricted",
+    "rounding",
+    "without_selections",
+]

@@ -9,7 +9,7 @@ from ...form.form import Form
 from ...solvers.arrays import Array, has_zero
 from ...solvers.composite import Composite, Term
 from ...solvers.functions import Piecewise
-from ...solvers.rank import Kernel, height, kernel
+from ...solvers.rank import Kernel, height, kernel, without_selections
 from ...solvers.strictness import lone_norm, strict_stack
 from . import words
 
@@ -44,7 +44,8 @@ def is_rank_dear(form: Form, x: Array) -> bool:
     if size < DEAR_COLUMNS or problem in _STRICT_KERNELS or 4 * np.count_nonzero(x) > 3 * size:
         return False
     stack = strict_stack(problem)
-    if height(stack) < form.user_size or any(_is_ridge_on(term, form.user_size) for term in problem.terms):
+    # A ridge settles its columns at no cost.
+    if height(stack) < form.user_size or np.count_nonzero(~without_selections(stack, size)[1]) < DEAR_COLUMNS:
         return False
     return DEAR_ENTRIES <= sum(part.nnz for part, _ in stack) <= size**3 / 100
 
