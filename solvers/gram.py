@@ -15,6 +15,7 @@ from .arrays import EPS, Array, Entries, Matrix, dense, scale_rows, spread
 from .blocks import Block, Kronecker, Stencil
 from .dense_gram import add_dense_gram, chunks, is_dense_run, sampled_weights
 from .maps import LinearMap, Piece
+from .memory import require_dense
 
 Hessian: TypeAlias = Entries | Matrix
 
@@ -26,6 +27,7 @@ _unweighted: WeakKeyDictionary[Block, Array] = WeakKeyDictionary()
 
 def gram(linear_map: LinearMap, hessian: Hessian = 1.0, sample: float | None = None) -> Array:
     """A'HA as a new dense matrix."""
+    require_dense(linear_map.cols, linear_map.cols, "a Gram matrix", copies=2)
     upper = np.zeros((linear_map.cols, linear_map.cols))
     add_gram(upper, linear_map, hessian, sample)
     return mirrored(upper)
@@ -34,6 +36,7 @@ def gram(linear_map: LinearMap, hessian: Hessian = 1.0, sample: float | None = N
 def block_gram(block: Block) -> Array:
     """B'B, read-only, and kept for as long as the block lives."""
     if (product := _unweighted.get(block)) is None:
+        require_dense(block.cols, block.cols, "a Gram matrix", copies=2)
         upper = np.zeros((block.cols, block.cols))
         _add_weighted(upper, block, 1.0)
         product = _unweighted[block] = mirrored(upper)

@@ -6,6 +6,7 @@ rows, columns and objective exactly as the solution does, so a method that measu
 """
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -62,7 +63,17 @@ class Units:
         return float(np.max(np.abs(x) / self.variables, initial=0.0))
 
 
+_known: WeakKeyDictionary[Composite, Units] = WeakKeyDictionary()
+
+
 def units_of(problem: Composite) -> Units:
+    """Kept for as long as the problem lives, since a method and the polish both ask."""
+    if (units := _known.get(problem)) is None:
+        units = _known[problem] = _found_units(problem)
+    return units
+
+
+def _found_units(problem: Composite) -> Units:
     stakes = [(stake, term.map.rows) for term in problem.terms if (stake := _stake(term)) > 0 and term.map.rows]
     if stakes:
         return _units_at(problem, sum(stake * rows for stake, rows in stakes) / sum(rows for _, rows in stakes))[0]

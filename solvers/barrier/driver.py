@@ -21,7 +21,7 @@ REFINEMENTS = 4
 LATE = 1e-6
 """The relative gap from which weights are so large that they magnify rounding errors."""
 EARLY = 1e-4
-"""The relative gap down to which a box's weights are even enough for single precision."""
+"""The relative gap down to which a box's weights are even enough for single precision and for unrefined steps."""
 MOST_ESTIMATES = 20
 SHORT, JAMMED, MOST_RESTARTS = 0.1, 3, 3
 """After JAMMED steps in a row that are shorter than SHORT, the method starts again."""
@@ -50,13 +50,13 @@ def _run(problem: Composite, control: Control, start: Solution | None) -> Soluti
             solution = progress.finish(_follow_path(point, progress, control))
         except np.linalg.LinAlgError:
             return progress.finish(Outcome.STALLED)
-        if solution.outcome is Outcome.CONVERGED and solution.x is point.x and point.is_closing_in:
+        if solution.outcome is Outcome.CONVERGED and solution.x is point.shown and point.is_closing_in:
             progress.details["sides"] = tuple(part.sides() if isinstance(part, Box) else None for part in point.parts)
         return solution
 
 
 def _follow_path(point: Iterate, progress: Progress, control: Control) -> Outcome:
-    careful = point.system.needs_refinement
+    careful = point.system.needs_refinement and not point.system.errs_slightly
     primal = error = 0.0
     energy, expected, infeasibility = np.inf, np.inf, point.gap
     short_steps = restarts = 0
@@ -65,11 +65,14 @@ def _follow_path(point: Iterate, progress: Progress, control: Control) -> Outcom
         control.report(iteration=iteration, gap=point.gap, dual_residual=residual, step=primal)
         distances = (point.gap + energy, infeasibility)
         value = point.curved_value if point.bending else np.inf
-        if outcome := progress.record(point.x, point.z, residual, point.gap, point.magnitude, distances, value):
+        if max(point.gap, infeasibility) < control.tol * point.magnitude:
+            point.shown = point.within_bounds()
+        if outcome := progress.record(point.shown, point.z, residual, point.gap, point.magnitude, distances, value):
             return outcome
         if residual > expected and not point.bending and not point.system.samples:
             shows_in_gap = 100 * abs(float(point.residual @ point.x)) > control.tol * point.magnitude
             careful |= shows_in_gap or 100 * residual > control.tol
+        careful |= point.system.needs_refinement and (point.gap <= EARLY * point.magnitude or short_steps > 0)
         careful |= point.system.refines_cheaply and point.gap < LATE * point.magnitude
         if point.system.samples and (point.gap < EARLY * point.magnitude or careful or iteration > MOST_ESTIMATES):
             point.sharpen(curves_too=careful or iteration > MOST_ESTIMATES)

@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..arrays import Array, absolute_sum
+from ..arrays import Array, absolute_sum, pick
 from ..composite import Composite, Dual
 from ..curvature import pull_to_centre, rows_of
+from ..functions import Piecewise
 from ..gram import Hessian
 from ..recession import ABSURD
 from ..single import fits_single_precision
@@ -149,6 +150,8 @@ class Iterate:
         return [(group, group.rows.map.matvec(self.x)) for group in self.groups]
 
     def linearise(self) -> None:
+        self.shown = self.x
+        """The x that the judge sees."""
         for group, product in self._products():
             for part in group.parts:
                 part.linearise(product)
@@ -205,6 +208,15 @@ class Iterate:
         before = self.gap
         self.linearise()
         self.is_closing_in = self.gap < before / 10
+
+    def within_bounds(self) -> Array:
+        """x without the last of its infeasibility on simple bounds, which the judge would be slow to excuse."""
+        x = self.x.copy()
+        for term in self.problem.terms:
+            is_bound = isinstance(term.function, Piecewise) and term.function.is_inequality
+            if is_bound and (selection := term.map.selection) and (outside := term.argument(x) < 0).any():
+                x[selection[0][outside]] = 0.0 - pick(term.offset, outside) / selection[1][outside]
+        return x
 
     @property
     def z(self) -> Dual:

@@ -21,7 +21,7 @@ def row_norms(rows: Matrix) -> Array:
 
 def reciprocal(values: Array) -> Array:
     """One over each value, and one in place of one over zero."""
-    return 1 / np.where(values == 0, 1.0, values)
+    return 1 / np.where(np.abs(values) < np.finfo(float).tiny, 1.0, values)
 
 
 def unit_rows(rows: Matrix) -> Matrix:

@@ -20,14 +20,17 @@ MOST_COLUMN_SPREAD = 1e6
 """Variables keep their units, and so the cone its width, unless their columns differ in size by more than this."""
 NULL_SPACE_NOISE = 64
 """How many times the error of a sum the error of a computed null space is taken to be."""
+FARTHEST = 1e140
+"""Distances beyond this, or below its inverse, would overflow when they are squared."""
 
 
 def length_scale(norms: Array, offsets: Array) -> float:
     """How far the origin is from the row that it violates most, or else from the nearest row that misses it."""
     distances = -offsets[norms > 0] / norms[norms > 0]
+    distances = distances[(np.abs(distances) > 1 / FARTHEST) & (distances > -FARTHEST)]
     if np.any(distances > 0):
-        return float(distances.max())
-    return float(-distances[distances < 0].max()) if distances.any() else 1.0
+        return min(float(distances.max()), FARTHEST)
+    return float(-distances.max()) if len(distances) else 1.0
 
 
 def with_column(rows: Matrix, column: Array) -> Matrix:
@@ -84,7 +87,8 @@ class Space:
         # Every row of a curved cone counts, whatever the sign of its offset.
         offsets = np.concatenate([blocks[0][1], *(-np.abs(offsets) for _, offsets in blocks[1:])])
         self._length = length_scale(norms, offsets)
-        lifted = [(with_column(rows, offsets / self._length), offsets) for rows, offsets in blocks]
+        reach = FARTHEST * self._length
+        lifted = [(with_column(rows, offsets.clip(-reach, reach) / self._length), offsets) for rows, offsets in blocks]
         dim = lifted[0][0].shape[1]
         lifted[0] = (stack_rows([lifted[0][0], np.eye(1, dim, dim - 1)]), lifted[0][1])
         return lifted
@@ -95,7 +99,7 @@ class Space:
 
     def point(self, y: Array) -> Array:
         if self.is_affine:
-            y = y[:-1] * (self._length / y[-1] if y[-1] > 0 else 0.0)
+            y = y[:-1] * (self._length / y[-1] if y[-1] > self._length / FARTHEST**2 else 0.0)
         return self._units * (y if self._basis is None else self._base + self._basis @ y)
 
     def width(self) -> float:

@@ -76,10 +76,7 @@ class System:
 
     def clears(self, x: Array, share: float) -> bool:
         """Whether each strict row exceeds this share of the summed magnitudes of its terms."""
-        return all(
-            np.all(term.argument(x) > share * (term.map.abs_matvec(np.abs(x)) + np.abs(term.offset)))
-            for term in self.strict_terms
-        )
+        return all(np.all(term.argument(x) > share * term.argument_size(x)) for term in self.strict_terms)
 
     def is_refuted_by(self, z: Dual, tol: float, least_gain: float) -> bool:
         """Whether a polar z has Σ A_i'z_i = 0, and Σ b_i'z_i > 0, or = 0 with weight on a strict row."""

@@ -91,15 +91,11 @@ class Curvature:
             if not is_diagonal(weights[index]):
                 weights[index] = weights[index].diagonal()  # type: ignore[union-attr]
         system.factor(weights)
-        if self.estimates and np.count_nonzero(system.pivots < BLURRED_PIVOT) > self._shifts:
+        # The classes of a softmax can shift together, so small pivots are no news there.
+        has_softmax = any(isinstance(term.function, LogSumExp) for term in self.problem.terms)
+        if self.estimates and system.pivots.min() < BLURRED_PIVOT and not has_softmax:
             self.estimates = sample < inf
             self.factor(weights)
-
-    @property
-    def _shifts(self) -> int:
-        """The directions that move all classes of a multinomial together. Their pivots are always small."""
-        maps = (term.map for term in self.problem.terms if isinstance(term.function, LogSumExp))
-        return sum(factor.cols for part in maps if (factor := kronecker_factor(part.pieces)))
 
     def inverse(self, gradient: Array, refinements: int = 2) -> Array:
         system = self.system

@@ -88,7 +88,7 @@ def _softmax_product(function: LogSumExp, weighted_shares: Array, move: Array) -
 def dual_level(point: Point, units: Units) -> float:
     """The ratio of the terms' gradients to their typical size, up to one."""
     typical = sum(len(z) * float(np.mean(rows.dual)) for z, rows in zip(point.z, units.rows, strict=True))
-    return min(1.0, sum(map(absolute_sum, point.z)) / typical)
+    return min(1.0, sum(map(absolute_sum, point.z)) / typical) if typical else 1.0
 
 
 def search(point: Point, units: Units, dx: Array, slope: float, tilt: float = 0.0) -> tuple[Point, float] | None:

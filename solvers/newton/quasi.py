@@ -31,6 +31,8 @@ SETTLED = 8
 MOST_STEPS, MOST_HESSIANS, MOST_REFUSALS, PATIENCE = 20_000, 12, 8, 200
 VANISHED = 1e-7
 """The share of their typical size below which a gradient's terms count as none."""
+UNMOVED = 1e-7
+"""A fall below this share of the objective's size leaves the Hessian as it was."""
 LEAST_PAIRS, MOST_PAIRS = 2, 40
 
 
@@ -52,13 +54,14 @@ class _Directions:
     """Quasi-Newton directions, over the metric that is predicted to finish soonest."""
 
     def __init__(self, curvature: Curvature, point: Point) -> None:
-        problem = curvature.problem
+        problem, self._curvature = curvature.problem, curvature
         self._metrics, self._step_seconds = metrics_for(curvature), step_seconds(problem)
         # The corrections should cost less than the products with the data.
         pairs = int(self._step_seconds / (2e-8 * problem.size))
         self.memory = Memory(problem.size, min(max(pairs, LEAST_PAIRS), MOST_PAIRS))
         self.hessians = 0
-        cheap = [metric for metric in self._metrics if self._price(metric) < FIRST_PRICE]
+        # The first steps change the Hessian so much that only its rough shape is worth having.
+        cheap = [metric for metric in self._metrics if not metric.is_scaled and self._price(metric) < FIRST_PRICE]
         self._adopt(cheap[-1], point)
 
     def _price(self, metric: Metric) -> float:
@@ -81,7 +84,11 @@ class _Directions:
         if fall > 0 and not self.metric.is_scaled:
             self._scale = fall / float(change @ self._inverse(change))
         if 0 < shrinkage < 1 and (metric := self._bargain(log(shrinkage))):
-            self._adopt(metric, new)
+            if metric is self.metric and self._curvature.estimates and sum(self._falls) < UNMOVED * new.magnitude:
+                # The Hessian has hardly changed, so its estimate is at fault.
+                self._curvature.estimates = False
+            else:
+                self._adopt(metric, new)
 
     def _bargain(self, distance: float) -> Metric | None:
         """A rate is known only roughly, so no metric is bought before the present one has cost a share of its price."""

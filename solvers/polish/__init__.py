@@ -65,7 +65,7 @@ def _on_face(problem: Composite, solution: Solution, control: Control) -> Soluti
     indexes = np.flatnonzero(known).tolist()
     if not indexes or not problem.size or not np.isfinite(solution.x).all():
         return None
-    part = thinned(replace(problem, terms=tuple(problem.terms[index] for index in indexes)))
+    part = thinned(problem if all(known) else replace(problem, terms=tuple(problem.terms[index] for index in indexes)))
     with np.errstate(all="ignore"):
         units = units_of(part)
         faces = [

@@ -76,6 +76,8 @@ class System(ABC):
     seconds: float
     """The predicted time of one factorisation."""
     refines_cheaply: ClassVar[bool] = False
+    errs_slightly: bool = False
+    """Whether a step is good to several digits without refinement, while the weights are even."""
     needs_refinement: bool = False
     """Whether regularisation is strong enough to show in every solve."""
 

@@ -11,6 +11,7 @@ from scipy.linalg.lapack import dpotrf
 from ..arrays import EPS, Array, dense
 from ..gram import Hessian, add_gram
 from ..maps import LinearMap
+from ..memory import require_dense
 from .base import Forces, Rows, System, add_selection
 
 PENALTY = 1e8
@@ -57,10 +58,11 @@ class ColumnSystem(System):
     def __init__(self, rows: Sequence[Rows], column_units: Array) -> None:
         super().__init__(rows, column_units)
         self._constant: Array | None = None
+        require_dense(self.size, self.size, "the Newton system", copies=2)
         self._upper = np.zeros((self.size, self.size))
         few = sum(rows[index].map.rows for index in self.equalities) <= min(self.size, 64 + self.size // 2)
         self.kept = self.equalities if few else []
-        self.needs_refinement = bool(self.equalities)
+        self.needs_refinement, self.errs_slightly = bool(self.equalities), few
         if self.kept:
             self._border = np.vstack([rows[index].map.dense() for index in self.kept])
 
@@ -110,7 +112,7 @@ class RowSystem(System):
     """For wide data. Selections make a diagonal D; the other rows, A, give the matrix W⁻¹ + A D⁻¹ A'."""
 
     name = "dense, by rows"
-    needs_refinement = True
+    needs_refinement = errs_slightly = True
 
     def __init__(self, rows: Sequence[Rows], column_units: Array) -> None:
         super().__init__(rows, column_units)
@@ -122,6 +124,7 @@ class RowSystem(System):
             matrix = np.vstack([dense(linear_map.matrix()) for linear_map in maps])
         else:
             matrix = sp.vstack([linear_map.sparse for linear_map in maps], format="csc")
+        require_dense(matrix.shape[0], matrix.shape[0], "the Newton system", copies=2)
         self._transposed = LinearMap.of(matrix.T.tocsr() if sp.issparse(matrix) else matrix.T)
 
     def _factor(self, weights: list[Hessian]) -> list[Hessian]:
