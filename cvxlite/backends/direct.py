@@ -4,7 +4,7 @@ from ..form.form import Form
 from ..solvers.composite import Solution
 from ..solvers.control import Control
 from ..solvers.direct.chain import find_chain, solve_chain
-from ..solvers.direct.plan import plan
+from ..solvers.direct.plan import predicted_seconds
 from ..solvers.direct.squares import Squares, is_least_squares
 from .base import Backend, Offer, Refusal
 
@@ -26,7 +26,7 @@ class Direct(Backend):
                 return solve_least_squares(squares, control)
 
             reason = "least squares with linear equalities" if squares.equalities else "least squares"
-            return Offer(plan(squares)[1], reason, run)
+            return Offer(predicted_seconds(squares), reason, run)
         if chain := find_chain(problem):
             reason = "squares with a penalty on the differences along a chain"
             return Offer(5e-5 + 1e-8 * problem.size, reason, lambda control, start: solve_chain(chain))

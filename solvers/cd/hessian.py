@@ -36,7 +36,7 @@ class WorkingHessian:
         self.gram: Array | None = None
         self.factor, self.factor_ridge = Factor(), _NO_VECTOR
         self.diagonal, self.state_size, self.line_seconds = _NO_VECTOR, 0, 0.0
-        self.lines, self.may_round = NO_LINES, True
+        self.lines, self.may_round, self.iterated_seconds = NO_LINES, True, 0.0
 
     @property
     def is_single(self) -> bool:

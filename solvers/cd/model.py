@@ -164,7 +164,9 @@ class Model:
             face = self.penalty.face(self.x)
             if not len(face.free):
                 return
-            is_iterative = self._iterative_seconds(face.free) <= self._gram_seconds(face.free)
+            # Each of these steps starts afresh, so many of them cost more than one factor that is kept.
+            hessian.iterated_seconds += self._iterative_seconds(face.free)
+            is_iterative = hessian.iterated_seconds <= self._gram_seconds(face.free)
             self.linear[:] = self._gradient()
             (hessian.sharpen if is_iterative else hessian.form_gram)()
             self._follow_hessian()

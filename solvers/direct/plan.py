@@ -23,15 +23,24 @@ class Method(Enum):
 def row_steps(squares: Squares, seconds: float) -> int:
     """How many steps of conjugate gradients on the rows to try before a method of this cost. Often none."""
     pieces = [piece for term in squares.coupled for piece in term.map.pieces]
-    entries, size = sum(piece.block.nnz for piece in pieces), squares.size
-    if squares.equalities or not 4 * squares.rows < entries or squares.rows >= size:
+    entries = sum(piece.block.nnz for piece in pieces)
+    if squares.equalities or not 4 * squares.rows < entries or squares.rows >= squares.size:
         return 0
     if any(piece.block.is_dense for piece in pieces) or not all(term.function.separable for term in squares.coupled):
         return 0
     if not squares.ridge.all() and (squares.ridges or squares.problem.cost.any()):
         return 0
-    steps = int(seconds / (STEP_SECONDS + PASS_SECONDS * (entries + size)))
+    steps = int(seconds / _step_seconds(squares))
     return steps if steps >= TYPICAL_STEPS else 0
+
+
+def _step_seconds(squares: Squares) -> float:
+    return STEP_SECONDS + PASS_SECONDS * (sum(term.map.nnz for term in squares.coupled) + squares.size)
+
+
+def predicted_seconds(squares: Squares) -> float:
+    seconds = plan(squares)[1]
+    return TYPICAL_STEPS * _step_seconds(squares) if row_steps(squares, seconds) else seconds
 
 
 def plan(squares: Squares) -> tuple[Method, float]:
