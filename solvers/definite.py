@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from scipy.linalg import blas, lapack
 
 from .arrays import EPS, Array, Matrix, dense
+from .blocks import Stored
 
 LARGEST_DENSE = 300
 SMALLEST_SAMPLED = 400
@@ -66,11 +67,14 @@ def is_diagonal(matrix: Matrix) -> bool:
     return all(np.count_nonzero(matrix[band]) == np.count_nonzero(diagonal[band]) for band in _bands(len(matrix)))
 
 
-def symmetric_product(matrix: Matrix, vector: Array) -> Array:
-    """matrix @ vector, from one triangle of a dense matrix."""
-    if sp.issparse(matrix) or not matrix.flags.forc or len(vector) <= BAND_ROWS:
-        return matrix @ vector
-    return blas.dsymv(1.0, matrix if matrix.flags.f_contiguous else matrix.T, vector)
+class Symmetric(Stored):
+    """A symmetric matrix, whose products read one triangle if it is dense."""
+
+    def _product(self, x: Array) -> Array:
+        matrix = self.matrix
+        if not (self.is_dense and matrix.flags.forc) or self.rows <= BAND_ROWS:
+            return matrix @ x
+        return blas.dsymv(1.0, matrix if matrix.flags.f_contiguous else matrix.T, x)
 
 
 def _bands(size: int) -> Iterator[slice]:
@@ -93,8 +97,11 @@ def _dominance(matrix: Matrix, diagonal: Array) -> Definiteness:
     return Definiteness.DEFINITE if worst < 2 - _margin(len(diagonal)) else Definiteness.SEMIDEFINITE
 
 
-def _factors(scratch: Array, shift: float) -> bool:
-    """Whether Cholesky's method completes once the diagonal has grown by this share."""
+def _factors(matrix: Array, shift: float) -> bool:
+    """Whether Cholesky's method completes once the diagonal has grown by this share. It reads one triangle."""
+    scratch = np.empty(matrix.shape)
+    for band in _bands(len(matrix)):
+        scratch[band, band.start :] = matrix[band, band.start :]
     np.fill_diagonal(scratch, scratch.diagonal() * (1 + shift))
     factor, failed = lapack.dpotrf(scratch.T, lower=True, overwrite_a=True, clean=False)
     # After an overflow, OpenBLAS takes NaN for a positive pivot.
@@ -103,7 +110,7 @@ def _factors(scratch: Array, shift: float) -> bool:
 
 def _is_clearly_definite(matrix: Array) -> bool:
     strides = (SAMPLE_STRIDE, 1) if len(matrix) >= SMALLEST_SAMPLED else (1,)
-    return all(_factors(matrix[::stride, ::stride].astype(float, "C"), -_margin(len(matrix))) for stride in strides)
+    return all(_factors(matrix[::stride, ::stride], -_margin(len(matrix))) for stride in strides)
 
 
 def _is_nearly_semidefinite(matrix: Matrix, units: Array) -> bool:
@@ -113,7 +120,7 @@ def _is_nearly_semidefinite(matrix: Matrix, units: Array) -> bool:
     rounding = _rounding(units * np.concatenate([np.abs(matrix[band]) @ units for band in _bands(len(units))]))
     if not np.isfinite(rounding):
         return False
-    return _is_near_a_thin_gram(matrix, units, rounding) or _factors(matrix.astype(float, "C"), rounding)
+    return _is_near_a_thin_gram(matrix, units, rounding) or _factors(matrix, rounding)
 
 
 def _rounding(scaled_row_sums: Array) -> float:

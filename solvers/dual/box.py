@@ -13,6 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..arrays import Array, Entries, Indices, Matrix, dense, spread
+from ..compiled import kernel
 from ..composite import Solution
 from ..entrywise import gradient_of, separable_quadratic
 from ..functions import Piecewise
@@ -86,7 +87,7 @@ class BoxDual:
         return Iterate(z, self.origin[self.span] + self.response(z), free)
 
     def _by_row(self, z: Array) -> Array:
-        return np.asarray(np.bincount(self.coordinates.row, self.coordinates.scale * z, self.matrix.shape[0]), float)
+        return (self.coordinates.scale * z).reshape(-1, self.matrix.shape[0]).sum(axis=0)
 
     def response(self, z: Array) -> Array:
         """The change in the weights that a change z in the dual makes."""
@@ -97,13 +98,16 @@ class BoxDual:
     def arguments(self, iterate: Iterate) -> Array:
         at = self.coordinates
         products = iterate.weights if self.is_kernel else self.matrix @ iterate.weights
-        return at.scale * products[at.row] + at.free_columns.dot(iterate.free) + at.offset
+        # The coordinates go through the rows in order, once for each loss.
+        arguments = (at.scale.reshape(-1, len(products)) * products).ravel() + at.offset
+        return arguments + at.free_columns.dot(iterate.free) if len(iterate.free) else arguments
 
     def pressures(self, iterate: Iterate, arguments: Array | None = None) -> Array:
         """How hard each coordinate presses on its bound: negative if it wants to move."""
-        at = self.coordinates
-        slopes = (self.arguments(iterate) if arguments is None else arguments) - at.softness * iterate.z
-        return np.where(iterate.z == at.lower, -slopes, np.where(iterate.z == at.upper, slopes, -np.inf))
+        at, pressures = self.coordinates, np.empty(len(iterate.z))
+        arguments = self.arguments(iterate) if arguments is None else arguments
+        _press(iterate.z, at.lower, at.upper, at.softness, arguments, pressures)
+        return pressures
 
     def imbalance(self, z: Array) -> Array:
         return self.free_cost + z @ self.coordinates.free_columns
@@ -140,6 +144,14 @@ class BoxDual:
         ends = np.cumsum([term.map.rows for term in machine.losses])
         duals = dict(zip(machine.losses, np.split(iterate.z.copy(), ends[:-1]), strict=True))
         return x, tuple(duals[term] if term in duals else gradient_of(term, x) for term in machine.problem.terms)
+
+
+@kernel(lean=True)
+def _press(z: Array, lower: Array, upper: Array, softness: Array, arguments: Array, pressures: Array) -> None:
+    """NumPy's `where` would branch on each entry, and guess wrong half of the time."""
+    for k in range(len(z)):
+        slope, at_upper = arguments[k] - softness[k] * z[k], z[k] == upper[k]
+        pressures[k] = -slope if z[k] == lower[k] else slope if at_upper else -np.inf
 
 
 def _joined(machine: Machine, parts: list[Entries]) -> Array:

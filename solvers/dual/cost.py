@@ -13,7 +13,7 @@ from .machine import Machine
 SAMPLED_ROWS = 16
 FEW_ENTRIES = 30_000
 """Up to here no other method is much quicker, however weak the ridge."""
-STEPS_PER_ROOT, MOST_STEPS = 15, 400
+STEPS_PER_ROOT, MOST_STEPS = 13, 250
 
 
 def machine_seconds(machine: Machine) -> float:
@@ -47,11 +47,11 @@ def _dense_seconds(machine: Machine, rows: int, entries: int) -> float:
         return 1e-3 + 1e-8 * head.map.nnz + 5e-11 * min(head.map.rows, size, 1000) ** 3
     if all(map(is_smooth, machine.losses)):
         return 1e-3 + 6e-7 * rows + (2e-8 + 1e-10 * min(size, 1000)) * entries
-    sweeps = 6e-4 + 3e-7 * rows + 4e-9 * entries
+    sweeps = 6e-4 + 2e-7 * rows + 4e-9 * entries
     if head.map.nnz <= FEW_ENTRIES:
         return sweeps
     steps = min(STEPS_PER_ROOT * sides**2 * sqrt(_stiffness(machine, head)), MOST_STEPS) * surplus**2
-    return sweeps + steps * (5e-5 + 1e-8 * head.map.rows + 1.1e-8 * size**2)
+    return sweeps + steps * (5e-5 + 3e-9 * head.map.rows + 7e-9 * size**2)
 
 
 def _stiffness(machine: Machine, loss: Term) -> float:

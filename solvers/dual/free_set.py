@@ -19,7 +19,19 @@ from .spaces import Features, Gram, Space
 MOST_STEPS = 300
 STIFFEST = 1e12
 """The largest ratio of Q's diagonal to the proximal term. Beyond it a Cholesky factor loses that term."""
+GROWTH, QUICK_GROWTH = 10, 100
+"""Of that ratio after each proximal step: quick if one or two Newton steps were enough."""
 DAMPING = 1e-12
+LONG_STAGE = 4
+"""A proximal step that takes this many Newton steps has moved far enough to deserve a new working set."""
+
+
+class Progress(NamedTuple):
+    iterate: Iterate | None
+    """None if the search failed."""
+    steps: int
+    ratio: float | None = None
+    """Of Q's diagonal to the next proximal term, if the search paused short of the minimiser."""
 
 
 def uses_features(dual: BoxDual, size: int) -> bool:
@@ -27,18 +39,18 @@ def uses_features(dual: BoxDual, size: int) -> bool:
 
 
 def solve_working_set(
-    dual: BoxDual, iterate: Iterate, arguments: Array, chosen: Indices, control: Control
-) -> tuple[Iterate | None, int]:
-    """The minimiser over the chosen coordinates, if one was found, and the number of Newton steps."""
+    dual: BoxDual, iterate: Iterate, arguments: Array, chosen: Indices, control: Control, ratio: float | None
+) -> Progress:
+    """Minimise over the chosen coordinates, or pause on the way. `ratio` is that of the pause to go on from."""
     at = dual.coordinates.take(chosen)
     by_features = uses_features(dual, len(chosen))
     space = Features(dual.features(at), at.free_columns) if by_features else Gram(dual.gram(at), at.free_columns)
     search = _Search(space, at, iterate.z[chosen], arguments[chosen], dual.imbalance(iterate.z))
     try:
-        if not search.run(control):
-            return None, search.steps
+        if not search.run(control, ratio, may_pause=len(chosen) < len(iterate.z)):
+            return Progress(None, search.steps)
     except np.linalg.LinAlgError:
-        return None, search.steps
+        return Progress(None, search.steps)
     z = iterate.z.copy()
     z[chosen] = search.z
     # Adding the steps, rather than summing over z afresh, spares the weights the cancellation of a weak ridge.
@@ -48,7 +60,7 @@ def solve_working_set(
         implied = np.zeros(len(z))
         implied[chosen] = -search.point.penalised
         change = dual.response(implied)
-    return Iterate(z, iterate.weights + change, iterate.free + search.point.free), search.steps
+    return Progress(Iterate(z, iterate.weights + change, iterate.free + search.point.free), search.steps, search.paused)
 
 
 class _Point(NamedTuple):
@@ -59,7 +71,9 @@ class _Point(NamedTuple):
     u: Array
 
     def moved(self, step: "_Point", length: float) -> "_Point":
-        return _Point(*(mine + length * change for mine, change in zip(self, step, strict=True)))
+        if length != 1:
+            step = _Point(length * step.penalised, length * step.free, length * step.u)
+        return _Point(self.penalised + step.penalised, self.free + step.free, self.u + step.u)
 
 
 class _Search:
@@ -71,14 +85,16 @@ class _Search:
         self.point = _Point(np.zeros(space.matrix.shape[1]), np.zeros(len(imbalance)), arguments)
         self.diagonal = np.maximum(at.diagonal, 1e-3 * (float(at.diagonal.mean()) or 1.0))
         self.steps = 0
+        self.paused: float | None = None
 
-    def run(self, control: Control) -> bool:
+    def run(self, control: Control, ratio: float | None, may_pause: bool) -> bool:
         at = self.at
         unit = float(np.mean(np.abs(self.point.u - at.offset) + np.abs(at.offset)))
-        ratio, last = self._first_ratio(unit), np.inf
+        ratio, last = ratio or self._first_ratio(unit), np.inf
         while self.steps < MOST_STEPS:
             self.centre, before, proximal = self.z, self.steps, self.diagonal / ratio
             self.stiffness = 1 / (proximal + at.softness)
+            self.anchor = self.centre - self.stiffness * at.softness * self.centre
             damping = DAMPING * (self.stiffness @ at.free_columns**2) / len(proximal)
             self.damping = np.where(damping > 0, damping, 1.0)
             if not (self._guess_free_sets(control) or self._descend(control)):
@@ -86,7 +102,10 @@ class _Search:
             residual = float(np.max(np.abs(self.z - self.centre) * proximal))
             if residual <= EPS * unit or last / 2 < residual <= 1e3 * EPS * unit:
                 return True
-            ratio, last = min(ratio * (100 if self.steps - before <= 2 else 10), STIFFEST), residual
+            ratio, last = min(ratio * (QUICK_GROWTH if self.steps - before <= 2 else GROWTH), STIFFEST), residual
+            if may_pause and self.steps - before >= LONG_STAGE and ratio < STIFFEST:
+                self.paused = ratio
+                return True
         return False
 
     def _first_ratio(self, unit: float) -> float:
@@ -101,7 +120,7 @@ class _Search:
 
     def _duals(self, point: _Point) -> tuple[Array, Array, Array]:
         """The proximal step's dual before and after clipping, and the bound it lies at: -1, 1, or 0 for none."""
-        unclipped = self.centre + self.stiffness * (point.u - self.at.softness * self.centre)
+        unclipped = self.anchor + self.stiffness * point.u
         z = np.minimum(np.maximum(unclipped, self.at.lower), self.at.upper)
         return unclipped, z, np.sign(unclipped - z)
 
@@ -146,9 +165,10 @@ class _Search:
         if isinstance(self.space, Gram):
             # The same numbers, without the rounding error that the stiffness magnifies.
             z = np.where(sides == 0, np.clip(self.first_z - point.penalised, self.at.lower, self.at.upper), z)
-        noise = 1e-9 * ((np.abs(z) + np.abs(self.first_z)) @ np.abs(self.at.free_columns))
-        if np.any(np.abs(self._imbalance(z)) > np.abs(self._imbalance(last_z)).max(initial=0) / 2 + noise):
-            return False
+        if len(self.damping):
+            noise = 1e-9 * ((np.abs(z) + np.abs(self.first_z)) @ np.abs(self.at.free_columns))
+            if np.any(np.abs(self._imbalance(z)) > np.abs(self._imbalance(last_z)).max() / 2 + noise):
+                return False
         self.point, self.z = point, z
         return True
 
@@ -156,11 +176,12 @@ class _Search:
         return self.first_imbalance + (z - self.first_z) @ self.at.free_columns
 
     def _gradients(self, point: _Point, z: Array) -> tuple[Array, Array]:
-        return point.penalised + self.space.pull(z - self.first_z), self._imbalance(z)
+        change = z - self.first_z
+        return point.penalised + self.space.pull(change), self.first_imbalance + change.dot(self.at.free_columns)
 
     def _newton(self, gradient: Array, imbalance: Array, sides: Array) -> _Point:
         self.steps += 1
-        inside = np.flatnonzero(sides == 0)
+        (inside,) = (sides == 0).nonzero()
         step, free_step = self.space.newton(inside, self.stiffness[inside], gradient, imbalance, self.damping)
         return _Point(step, free_step, self.space.matrix @ step + self.at.free_columns.dot(free_step))
 
@@ -173,7 +194,7 @@ class _Search:
         return _line_search(slope, curvature, unclipped, self.stiffness, step.u, self.at.lower, self.at.upper)
 
 
-@kernel()
+@kernel(lean=True, fastmath={"reassoc", "contract"})
 def _line_search(
     slope: float, curvature: float, unclipped: Array, stiffness: Array, moves: Array, lower: Array, upper: Array
 ) -> float:
@@ -184,8 +205,7 @@ def _line_search(
         for k in range(len(moves)):
             moved = unclipped[k] + length * stiffness[k] * moves[k]
             first += (min(max(moved, lower[k]), upper[k]) - min(max(unclipped[k], lower[k]), upper[k])) * moves[k]
-            if lower[k] < moved < upper[k]:
-                second += stiffness[k] * moves[k] ** 2
+            second += ((lower[k] < moved) & (moved < upper[k])) * stiffness[k] * moves[k] ** 2
         if abs(first) <= -1e-6 * slope or (first < 0 and length == 1):
             break
         low, high = (length, high) if first < 0 else (low, length)

@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Array, Indices
 from ..control import Control
 from .box import BoxDual, Iterate
-from .spaces import solve_definite
+from .spaces import diagonal_view, solve_definite
 
 MOST_STEPS = 12
 
@@ -46,7 +46,7 @@ def _newton(dual: BoxDual, iterate: Iterate, inside: Indices) -> tuple[Array, Ar
     if len(inside) <= len(iterate.free):
         raise np.linalg.LinAlgError
     system = dual.gram(at)
-    system[np.diag_indices_from(system)] += at.softness
+    diagonal_view(system)[:] += at.softness
     slopes = dual.arguments(iterate)[inside] - at.softness * iterate.z[inside]
     solved = solve_definite(system.T, np.column_stack([slopes, at.free_columns]))
     reduced = at.free_columns.T @ solved

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.linalg import lapack
 
 from ..arrays import Array, Indices, Matrix, dense, scale_rows
@@ -33,6 +34,13 @@ class Space(ABC):
 class Features(Space):
     """One coordinate per feature, for a working set with more rows than columns."""
 
+    def __init__(self, matrix: Matrix, free_columns: Array) -> None:
+        super().__init__(matrix, free_columns)
+        self.design = matrix
+        if free_columns.size:
+            parts = [matrix, free_columns]
+            self.design = np.hstack(parts) if isinstance(matrix, np.ndarray) else sp.hstack(parts, format="csr")
+
     def pull(self, z: Array) -> Array:
         return z @ self.matrix
 
@@ -42,12 +50,11 @@ class Features(Space):
     def newton(
         self, inside: Indices, stiffness: Array, gradient: Array, imbalance: Array, damping: Array
     ) -> tuple[Array, Array]:
-        roots, width = np.sqrt(stiffness), len(gradient)
-        rows, free = scale_rows(self.matrix[inside], roots), scale_rows(self.free_columns[inside], roots)
-        hessian = np.zeros((width + len(damping),) * 2, order="F")
-        hessian[:width, :width] = dense(rows.T @ rows).T
-        hessian[width:, :width], hessian[width:, width:] = free.T @ rows, free.T @ free
-        hessian[np.diag_indices_from(hessian)] += np.concatenate([np.ones(width), damping])
+        rows, width = scale_rows(self.design[inside], np.sqrt(stiffness)), len(gradient)
+        hessian = dense(rows.T @ rows).T
+        diagonal = diagonal_view(hessian)
+        diagonal[:width] += 1.0
+        diagonal[width:] += damping
         step = -solve_definite(hessian, np.concatenate([gradient, imbalance]))
         return step[:width], step[width:]
 
@@ -66,13 +73,21 @@ class Gram(Space):
     ) -> tuple[Array, Array]:
         rows, free = self.matrix[inside], self.free_columns[inside]
         system = rows.take(inside, axis=1).T
-        system[np.diag_indices_from(system)] += 1 / stiffness
+        diagonal_view(system)[:] += 1 / stiffness
+        step = -gradient
+        if not len(damping):
+            step[inside] += solve_definite(system, rows @ gradient)
+            return step, damping
         solved = solve_definite(system, np.column_stack([rows @ gradient, free]))
         reduced = free.T @ solved
         free_step: Any = np.linalg.solve(reduced[:, 1:] + np.diag(damping), reduced[:, 0] - imbalance)
-        step = -gradient
         step[inside] += solved[:, 0] - solved[:, 1:] @ free_step
         return step, free_step
+
+
+def diagonal_view(square: Array) -> Array:
+    """Of a contiguous matrix."""
+    return square.ravel("K")[:: len(square) + 1]
 
 
 def solve_definite(lower_triangle: Array, right: Array) -> Array:

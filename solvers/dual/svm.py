@@ -27,8 +27,8 @@ MOST_FAILURES = 4
 UNDENTED_GAP, IMPATIENCE = 0.98, 16
 LARGEST_SYSTEM = 5000
 SMALLEST_WORKING_SET = 150
-MOST_WORKING_SETS = 20
-MANY_STEPS, FEW_STEPS = 40, 10
+MOST_WORKING_SETS = 32
+MANY_STEPS, FEW_STEPS, PIVOTS = 20, 10, 5
 """The Newton steps to expect: many where far more rows lie near their kinks than can lie on them."""
 BLAS_SPEED = 15.0
 """How many multiplications a dense factorisation does while a sweep does one."""
@@ -42,7 +42,8 @@ LONG_RUN = 100
 
 
 def solve_machine(machine: Machine, control: Control, start: Solution | None = None) -> Solution:
-    return _Run(BoxDual(machine), control, start).solve()
+    run = _Run(BoxDual(machine), control, start)
+    return (start and run.as_it_stands()) or run.solve()
 
 
 def _has_exact_rows(term: Term) -> bool:
@@ -57,6 +58,12 @@ class _Run:
         self.row_work = dual.matrix.size / dual.matrix.shape[0]
         self.has_exact_rows = any(map(_has_exact_rows, dual.machine.losses))
         self.epochs = self.newton_steps = 0
+
+    def as_it_stands(self) -> Solution | None:
+        """The iterate, if it is already far inside the tolerance."""
+        error = self._error(self.iterate, self.dual.arguments(self.iterate))
+        is_clear = error <= CLEAR_MARGIN * self.control.tol
+        return self._accepted(self.iterate, error, exact=not self.has_exact_rows) if is_clear else None
 
     def solve(self) -> Solution:
         one_pass = self.size * (self.row_work + VISIT_WORK)
@@ -80,9 +87,12 @@ class _Run:
                 break
             if self.control.expired:
                 return self._solution(Outcome.LIMIT, self.iterate)
-            chosen = self._working_set(arguments, 1)
+            chosen = self._working_set(self.iterate, arguments, 1)
             # Sweeps that have not yet dented the gap are a poor investment.
-            is_affordable = self._exact_work(chosen) <= spent * (IMPATIENCE if gap > UNDENTED_GAP else 1)
+            price = self._exact_work(chosen)
+            is_affordable = price <= spent * (IMPATIENCE if gap > UNDENTED_GAP else 1)
+            if not is_affordable:
+                budget = min(budget, max(price - spent, spent / 4))
             if is_affordable and (gap > EPS or failures or self.has_exact_rows):
                 if self.dual.is_kernel and (solution := self._pivoted()):
                     return solution
@@ -108,9 +118,9 @@ class _Run:
             imbalance = np.abs(self.dual.imbalance(z)) / (np.abs(z) @ np.abs(at.free_columns) + TINY)
         return max(gap / (max(scale, gap) + TINY), float(imbalance.max(initial=0)))
 
-    def _working_set(self, arguments: Array, growth: int) -> Indices:
+    def _working_set(self, iterate: Iterate, arguments: Array, growth: int) -> Indices:
         """The coordinates that can move, and as many again of those nearest to moving."""
-        pressures = self.dual.pressures(self.iterate, arguments)
+        pressures = self.dual.pressures(iterate, arguments)
         moving = int(np.count_nonzero(pressures <= 0))
         size = growth * (moving + max(moving // 2, SMALLEST_WORKING_SET))
         return np.arange(self.size) if size >= self.size else np.sort(np.argpartition(pressures, size)[:size])
@@ -126,9 +136,8 @@ class _Run:
             factoring, products = width**3 / 6 + inside * self.row_work * width / 2, len(chosen) * self.row_work
         else:
             factoring, products = inside**3 / 6, width**2 / 2
-        return (MANY_STEPS if by_features and not at.softness.all() else FEW_STEPS) * (
-            factoring / BLAS_SPEED + products
-        )
+        steps = MANY_STEPS if by_features and not at.softness.all() else FEW_STEPS
+        return (PIVOTS if self.dual.is_kernel else steps) * (factoring / BLAS_SPEED + products)
 
     def _pivoted(self) -> Solution | None:
         iterate, steps = pivot(self.dual, self.iterate, self.control)
@@ -140,14 +149,18 @@ class _Run:
     def _finish(self, arguments: Array, chosen: Indices) -> tuple[Iterate, float] | None:
         """Solve on the working set, and enlarge it until no coordinate outside it wants to move. With its error."""
         iterate, first_arguments, growth, last_error = self.iterate, arguments, 1, np.inf
+        ratio = None
         for _ in range(MOST_WORKING_SETS):
-            solved, steps = solve_working_set(self.dual, iterate, arguments, chosen, self.control)
+            solved, steps, ratio = solve_working_set(self.dual, iterate, arguments, chosen, self.control, ratio)
             self.newton_steps += steps
             if solved is None:
                 if len(chosen) == self.size or self.control.expired:
                     return None
                 growth *= 4
-                chosen = np.union1d(chosen, self._working_set(first_arguments, growth))
+                chosen = np.union1d(chosen, self._working_set(self.iterate, first_arguments, growth))
+            elif ratio:
+                iterate, arguments = solved, self.dual.arguments(solved)
+                chosen = self._working_set(iterate, arguments, growth)
             else:
                 iterate, arguments = solved, self.dual.arguments(solved)
                 pressures = self.dual.pressures(iterate, arguments)

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from ..affine import Affine, stack
 from ..arrays import EPS, Array, Entries, Indices, Matrix, dense, is_one, pick, scale_rows, weighted_sum
-from ..definite import Definiteness, definiteness, symmetric_product
+from ..definite import Definiteness, Symmetric, definiteness
 from ..memory import require_dense
 from .base import Builder, Differentiable
 from .cones import SecondOrder
@@ -95,20 +95,24 @@ class Quadratic(Differentiable):
         object.__setattr__(self, "size", self.matrix.shape[0])
 
     @cached_property
+    def _block(self) -> Symmetric:
+        return Symmetric(self.matrix)
+
+    @cached_property
     def is_definite(self) -> bool:
         """Whether P is shown to be positive definite beyond rounding."""
         is_testable = self.known is None and isinstance(self.matrix, np.ndarray)
         return (definiteness(self.matrix) if is_testable else self.known) == Definiteness.DEFINITE
 
     def value(self, u: Array) -> float:
-        return float(u @ symmetric_product(self.matrix, u)) / 2
+        return float(u @ self._block.matvec(u)) / 2
 
     def derivatives(self, u: Array) -> tuple[float, Array, Matrix]:
-        gradient = symmetric_product(self.matrix, u)
+        gradient = self._block.matvec(u)
         return float(u @ gradient) / 2, gradient, self.matrix
 
     def repair_dual(self, u: Array, z: Array) -> Array:
-        return symmetric_product(self.matrix, u)
+        return self._block.matvec(u)
 
     def conjugate(self, z: Array) -> float:
         return float(np.sum(np.linalg.lstsq(self.root.T, z)[0] ** 2)) / 2

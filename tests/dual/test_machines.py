@@ -29,6 +29,29 @@ def test_mixed_losses_and_ridges(model):
     assert_agrees_with_barrier("dual_cd", f"var b0, b[6]\nminimize {model}", {"X": X, "y": y})
 
 
+@pytest.mark.parametrize("loss", ["hinge(b0 + X*b, labels)", "eps_insensitive(b0 + X*b, y, 0.2)"])
+def test_a_long_search_on_changing_working_sets(loss):
+    X, y, labels = observations(np.random.default_rng(3), 3000, 8)
+    data = {"X": X.round(), **({"labels": labels} if "labels" in loss else {"y": y.round()})}
+    assert_agrees_with_barrier("dual_cd", f"var b0, b[8]\nminimize {loss} + 0.01*sum_squares(b)", data)
+
+
+@pytest.mark.parametrize(
+    ("loss", "shape", "lam", "backend"),
+    [
+        ("huber(X*b, y, 1)", (2000, 300), 1, "newton"),
+        ("squared_hinge(X*b, y)", (2000, 300), 1, "newton"),
+        ("huber(X*b, y, 1)", (100, 1000), 1, "dual_cd"),
+        ("hinge(X*b, y)", (2000, 100), 100, "dual_cd"),
+        ("hinge(X*b, y)", (2000, 100), 0.01, "barrier"),
+    ],
+)
+def test_the_shape_and_the_ridge_decide_the_backend(loss, shape, lam, backend):
+    rng = np.random.default_rng(4)
+    X, y = rng.normal(size=shape), rng.choice([-1.0, 1.0], shape[0])
+    assert cl.parse(f"minimize {loss} + {lam}*sum_squares(b)", X=X, y=y).solve().backend == backend
+
+
 def test_hard_margin_between_two_points():
     text = "var b0, b[2]\nminimize sum_squares(b) s.t. y .* (b0 + X*b) >= 1"
     result = solve(text, X=np.array([[3.0, 1], [1, 1], [5, 0]]), y=np.array([1.0, -1, 1]))
