@@ -108,7 +108,7 @@ class Descent:
                 scan, is_rough = True, False
                 continue
             if scan:
-                rescan = RESCAN * excess if excess * self.target > FAR and not working.whole else 0.0
+                rescan = RESCAN * excess if self._is_far(excess * self.target) else 0.0
             elif excess < rescan:
                 scan = True
                 continue
@@ -155,6 +155,11 @@ class Descent:
         if self.is_quadratic:
             return 0.0 if hessian.gram is not None else RESCAN / 2 * is_far
         return min(LOOSE, max(progress**2, 1e-3)) if self.iterations else LOOSE**2
+
+    def _is_far(self, violation: float) -> bool:
+        """Whether columns may yet be missed. Another pass is cheap next to a long solve on the wrong set."""
+        was_long = self.last_sweeps * len(self.working.columns) > 2 * self.working.size
+        return not self.working.whole and violation > (FAR * RESCAN if was_long and not self.working.is_dense else FAR)
 
     def _is_growing(self, admitted: int, waiting: int) -> bool:
         return waiting > 0 or admitted > GROWING * len(self.working.columns)

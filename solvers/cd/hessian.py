@@ -173,7 +173,7 @@ class WorkingHessian:
         entries = count * len(roots)
         if 4 * sum(m.nnz for m in working.maps) > entries:
             precision = np.float32 if self.may_round and entries > CACHED_ENTRIES else np.float64
-            lines = dense_columns(working.transposed(), count, roots, precision)
+            lines = dense_columns(working.runs(), count, roots, precision)
         else:
             matrices = working.matrices() or [sp.csc_array((0, count))]
             stacked = matrices[0] if len(matrices) == 1 else sp.vstack(list(map(sp.csc_array, matrices)), format="csc")

@@ -54,18 +54,13 @@ def _accumulate(first: Indices, left: Array, right: Array) -> None:
         right[k] += others[k]
 
 
-@kernel()
 def taken(kinks: Kinks, columns: Indices) -> Kinks:
     """The kinks of these variables alone."""
-    first = np.zeros(len(columns) + 1, dtype=np.intp)
-    for i, j in enumerate(columns):
-        first[i + 1] = first[i] + kinks.first[j + 1] - kinks.first[j]
-    position, left, right = np.empty(first[-1]), np.empty(first[-1]), np.empty(first[-1])
-    for i, j in enumerate(columns):
-        for k in range(first[i], first[i + 1]):
-            source = k - first[i] + kinks.first[j]
-            position[k], left[k], right[k] = kinks.position[source], kinks.left[source], kinks.right[source]
-    return Kinks(first, position, left, right)
+    starts, first = kinks.first[columns], np.zeros(len(columns) + 1, dtype=np.intp)
+    counts = kinks.first[columns + 1] - starts
+    counts.cumsum(out=first[1:])
+    sources = np.arange(first[-1]) + (starts - first[:-1]).repeat(counts)
+    return Kinks(first, kinks.position[sources], kinks.left[sources], kinks.right[sources])
 
 
 # These two run once per variable, so they avoid branches on signs, which no processor can predict.

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Array, Indices, Matrix
 from ..compiled import kernel
+from .in_place import Run
 
 Floats = NDArray[np.floating[Any]]
 """In single or in double precision."""
@@ -50,13 +51,12 @@ def sparse_columns(matrix: Matrix, roots: Array) -> Lines:
     return lines
 
 
-def dense_columns(chunks: Iterable[Array], count: int, roots: Array, precision: type) -> Lines:
-    """For M = diag(roots) @ matrix, whose `count` columns come as the rows of the chunks."""
-    dense, lengths, done = aligned(count, len(roots), precision), np.empty(count), 0
+def dense_columns(runs: Iterable[Run], count: int, roots: Array, precision: type) -> Lines:
+    """For M = diag(roots) @ matrix, whose `count` columns come in runs."""
+    dense, lengths = aligned(count, len(roots), precision), np.empty(count)
     dense[:, len(roots) :] = 0
-    for chunk in chunks:
-        _normalise_dense(chunk, roots, dense[done:], lengths[done:])
-        done += len(chunk)
+    for run in runs:
+        _normalise_dense(run.lines, run.chosen, run.places, roots * run.scale, dense, lengths)
     return NO_LINES._replace(dense=dense, lengths=lengths)
 
 
@@ -70,15 +70,15 @@ def aligned(count: int, least_width: int, precision: Any) -> Floats:
 
 
 @kernel(lean=True, fastmath={"reassoc", "contract"})
-def _normalise_dense(columns: Array, roots: Array, out: Floats, lengths: Array) -> None:
-    for j in range(len(columns)):
-        total = 0.0
+def _normalise_dense(lines: Array, chosen: Indices, places: Indices, roots: Array, out: Floats, lengths: Array) -> None:
+    for k in range(len(chosen)):
+        source, j, total = np.uintp(chosen[k]), np.uintp(places[k]), 0.0
         for i in range(len(roots)):
-            total += (columns[j, i] * roots[i]) ** 2
+            total += (lines[source, i] * roots[i]) ** 2
         lengths[j] = np.sqrt(total)
         factor = 1 / lengths[j] if total else 0.0
         for i in range(len(roots)):
-            out[j, i] = columns[j, i] * roots[i] * factor
+            out[j, i] = lines[source, i] * roots[i] * factor
 
 
 @kernel(lean=True)

@@ -7,7 +7,8 @@ import scipy.sparse as sp
 
 from ..arrays import Array, Indices, Matrix, dense, is_one, spread
 from ..compiled import kernel
-from ..maps import LinearMap
+from ..maps import LinearMap, Piece
+from .in_place import InPlace, Run, can_stay
 
 BAND = 32
 """Rows of a C-ordered matrix are transposed this many at a time, so that whole cache lines are written."""
@@ -19,7 +20,8 @@ CHUNK_ENTRIES, LEAST_CHUNK_COLUMNS = 1 << 17, 32
 class WorkingSet:
     """`maps` are the problem's maps over `columns` alone, in that order."""
 
-    def __init__(self, originals: Sequence[LinearMap], size: int, whole: bool) -> None:
+    def __init__(self, originals: Sequence[LinearMap], size: int, whole: bool, gathers: bool = False) -> None:
+        """`gathers` asks for a copy even of columns that could be read in place."""
         self.originals, self.size, self.whole = list(originals), size, whole
         self.rows = sum(linear_map.rows for linear_map in originals)
         self.is_dense = any(linear_map.is_dense for linear_map in originals)
@@ -27,7 +29,8 @@ class WorkingSet:
         self.maps = list(originals)
         self._stores: list[Matrix] = []
         if not whole:
-            self._stores = [np.empty((0, m.rows)) if m.is_dense else sp.csc_array((m.rows, 0)) for m in originals]
+            if gathers or len(originals) != 1 or not can_stay(originals[0]):
+                self._stores = [np.empty((0, m.rows)) if m.is_dense else sp.csc_array((m.rows, 0)) for m in originals]
             self._publish()
 
     def serves(self, maps: Sequence[LinearMap], size: int) -> bool:
@@ -43,7 +46,8 @@ class WorkingSet:
             order = np.minimum(lengths, 255).astype(np.uint8).argsort(kind="stable")
             new, sparse = new[order], {index: added[:, order] for index, added in sparse.items()}
         self.columns = np.concatenate([self.columns, new])
-        for index, (original, store) in enumerate(zip(self.originals, self._stores, strict=True)):
+        for index, store in enumerate(self._stores):
+            original = self.originals[index]
             if index in sparse:
                 self._stores[index] = sp.hstack([store, sparse[index]], format="csc") if count else sparse[index]
                 continue
@@ -74,11 +78,17 @@ class WorkingSet:
             return [linear_map.pieces[0].block.matrix for linear_map in self.maps]
         return [m.dense() if m.is_dense else m.columns(self.columns) for m in self.maps]
 
-    def transposed(self) -> Iterator[Array]:
-        """The columns of all maps, one below another, as the rows of dense matrices: a few at a time."""
+    def runs(self) -> Iterator[Run]:
+        """The columns of all maps, one below another, as the rows of dense matrices: some at a time."""
+        everything = np.arange(len(self.columns))
         if len(self._stores) == 1 and isinstance(self._stores[0], np.ndarray):
-            yield self._stores[0][: len(self.columns)]
-            return
+            yield Run(self._stores[0], everything, everything)
+        elif len(self.originals) == 1 and can_stay(self.originals[0]):
+            yield from InPlace(self.originals[0], self.columns).runs
+        else:
+            yield from self._gathered_runs()
+
+    def _gathered_runs(self) -> Iterator[Run]:
         width = max(LEAST_CHUNK_COLUMNS, CHUNK_ENTRIES // self.rows)
         buffers = [np.empty((width, m.rows)) for m in self.maps]
         for first in range(0, len(self.columns), width):
@@ -86,11 +96,14 @@ class WorkingSet:
             parts = [buffer[: len(places)] for buffer in buffers]
             for linear_map, part in zip(self.maps, parts, strict=True):
                 _gather(linear_map, places, part)
-            yield parts[0] if len(parts) == 1 else np.hstack(parts)
+            yield Run(parts[0] if len(parts) == 1 else np.hstack(parts), places - first, places)
 
     def _publish(self) -> None:
         count = len(self.columns)
-        self.maps = [LinearMap.of(s[:count].T if isinstance(s, np.ndarray) else s) for s in self._stores]
+        if self._stores:
+            self.maps = [LinearMap.of(s[:count].T if isinstance(s, np.ndarray) else s) for s in self._stores]
+        else:
+            self.maps = [LinearMap(m.rows, count, [Piece(0, InPlace(m, self.columns))]) for m in self.originals]
 
 
 def _same(one: LinearMap, other: LinearMap) -> bool:

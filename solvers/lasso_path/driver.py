@@ -63,7 +63,7 @@ class _State:
         self.offset, (rows, size) = spread(lasso.loss.offset, self.map.rows), (self.map.rows, self.map.cols)
         self.linear = -self.map.rmatvec(self.curvature * self.offset)
         self.energy = float(self.offset @ (self.curvature * self.offset))
-        self.working = WorkingSet([self.map], size, lasso.is_narrow)
+        self.working = WorkingSet([self.map], size, lasso.is_narrow, gathers=True)
         self.gram = lasso.gram.copy() if self.working.whole else np.empty((0, 0))
         self.fixed_ridge, self.level_ridge = lasso.fixed_ridge, lasso.level_ridge
         room = min(size, size if lasso.ridges else rows + 1, LARGEST_SUPPORT[self.map.is_dense or self.working.whole])

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from scipy.optimize import nnls
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from sklearn.linear_model import Lasso
 
 import cvxlite as cl
@@ -169,3 +169,15 @@ def test_a_sparse_multinomial_lasso_meets_its_optimality_conditions():
     gradient = X.T @ (softmax(X @ W, axis=1) - np.eye(4)[y])
     assert np.count_nonzero(W) > 500
     assert np.where(W != 0, abs(gradient + 0.5 * np.sign(W)), abs(gradient) - 0.5).max() < 1e-8
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_large_logistic_lasso_with_an_intercept_meets_its_optimality_conditions(order):
+    X, y = regression(700, 1500)
+    signs = np.sign(y + 1)
+    text = "var b0, b[cols(X)]\nminimize logistic(b0 + X*b, s) + 4*norm1(b)"
+    result = solve(text, X=np.asarray(X, order=order), s=signs)
+    b = result["b"]
+    slopes = -signs * expit(-signs * (result["b0"] + X @ b))
+    assert abs(slopes.sum()) < 1e-8 and np.count_nonzero(b) > 100
+    assert np.where(b != 0, abs(slopes @ X + 4 * np.sign(b)), abs(slopes @ X) - 4).max() < 1e-8
