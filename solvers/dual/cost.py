@@ -4,10 +4,11 @@ from math import inf, sqrt
 
 import numpy as np
 
-from ..arrays import has_nonzero
+from ..arrays import Array, Entries, has_nonzero
 from ..composite import Term
 from ..entrywise import is_entrywise, is_smooth, is_square, separable_quadratic
 from ..functions import Piecewise
+from ..gram import gram_diagonal
 from .machine import Machine
 
 SAMPLED_ROWS = 16
@@ -31,8 +32,22 @@ def machine_seconds(machine: Machine) -> float:
     fixed = 6e-4 + 4.5e-7 * rows
     if losses[0].map.rows <= machine.problem.size:
         return fixed + 5e-8 * entries
-    # Without kinks nothing shrinks, since most rows stay strictly inside their bounds.
-    return fixed + (4e-7 if all(map(is_smooth, losses)) else 1.2e-7) * entries
+    if not all(map(is_smooth, losses)):
+        return fixed + 1.2e-7 * entries
+    # Without kinks nothing shrinks, and the epochs grow with Q's diagonal over the softness.
+    diagonal = sum(gram_diagonal(term.map, _curvature(term), SAMPLED_ROWS) for term in losses)
+    return fixed + 3e-8 * entries * (1 + float(np.sum(diagonal / _ridge(machine))) / rows)
+
+
+def _curvature(loss: Term) -> Entries:
+    assert isinstance(loss.function, Piecewise) and loss.function.curvature is not None
+    return loss.function.curvature
+
+
+def _ridge(machine: Machine) -> Array:
+    """The penalty's curvature, infinite for the variables that Q leaves out."""
+    curvature = separable_quadratic(machine.problem, machine.penalties)[0]
+    return np.where(curvature > 0, curvature, inf)
 
 
 def _dense_seconds(machine: Machine, rows: int, entries: int) -> float:
@@ -60,10 +75,10 @@ def _stiffness(machine: Machine, loss: Term) -> float:
     A median of singular values leaves out the few directions that correlated columns share, which settle at once.
     """
     assert isinstance(loss.function, Piecewise)
-    ridge = separable_quadratic(machine.problem, machine.penalties)[0]
+    ridge = _ridge(machine)
     count = min(SAMPLED_ROWS, len(ridge))
     sample = loss.map.take(np.arange(count) * (loss.map.rows // count)).dense()
-    lengths = np.linalg.svdvals(sample / np.sqrt(np.where(ridge > 0, ridge, inf)))
+    lengths = np.linalg.svdvals(sample / np.sqrt(ridge))
     length, width = float(lengths[count // 2]), float(np.mean(loss.function.upper - loss.function.lower))
     unit = float(np.mean(np.abs(loss.offset)))
     return length * length * width / unit if unit and width < inf else inf
