@@ -65,6 +65,16 @@ def test_a_class_that_is_absent_from_one_group():
     assert result["objective"] == pytest.approx(3 * np.log(3) + 4 * np.log(2))
 
 
+def test_a_rare_class_among_many_columns_leaves_the_fit_of_the_others():
+    rng = np.random.default_rng(0)
+    X = sm.add_constant(rng.normal(size=(1500, 40)))
+    y = (X[:, :4] + rng.gumbel(size=(1500, 4))).argmax(axis=1)
+    y[:2] = 4
+    _, result = solved("var W[cols(X), 5]\nminimize multinomial(X*W, y)", X=X, y=y)
+    assert result["status"] == "not_attained"
+    assert result["objective"] == pytest.approx(-sm.MNLogit(y[2:], X[2:]).fit(disp=0).llf, rel=1e-8)
+
+
 @pytest.mark.parametrize(
     "rest", [" + norm1(beta)", " + norm2(beta)", " s.t. norm2(beta) <= 2", " s.t. -1 <= beta <= 1"]
 )

@@ -19,6 +19,9 @@ MOST_ENTRIES = 2_000_000
 STEPS_PER_ROW = 20
 MOST_ROUNDS = 40
 LEAST_BATCH = 200
+ROUGH_DUAL = 1e-7
+BREAKDOWNS = (3, 4)
+"""SciPy's codes for unbounded, which none of these programs is, and for numerical trouble."""
 MAGNIFICATION = 1e4
 """How far a search for a fine failure looks past what the simplex method's tolerances would hide."""
 
@@ -30,13 +33,16 @@ def linear_program(control: Control, cost: Array, bounds: Any, **rows: Matrix) -
     matrices = [rows[key] for key in ("A_ub", "A_eq") if key in rows]
     if control.expired or sum(matrix.size for matrix in matrices) > MOST_ENTRIES:
         return None
-    options = {
-        "maxiter": 1000 + STEPS_PER_ROW * sum(sum(matrix.shape) for matrix in matrices),
-        "time_limit": max(control.deadline - time.monotonic(), 0.0),
-        "primal_feasibility_tolerance": EXACT,
-        "dual_feasibility_tolerance": EXACT,
-    }
-    result = linprog(cost, bounds=bounds, method="highs-ds", options=options, **rows)
+    for dual_tolerance in (EXACT, ROUGH_DUAL):
+        options = {
+            "maxiter": 1000 + STEPS_PER_ROW * sum(sum(matrix.shape) for matrix in matrices),
+            "time_limit": max(control.deadline - time.monotonic(), 0.0),
+            "primal_feasibility_tolerance": EXACT,
+            "dual_feasibility_tolerance": dual_tolerance,
+        }
+        result = linprog(cost, bounds=bounds, method="highs-ds", options=options, **rows)
+        if result.status not in BREAKDOWNS:
+            break
     return result if result.success else None
 
 
@@ -106,10 +112,13 @@ def widest_direction(cone: Composite, control: Control) -> Widest | None:
     working = np.arange(height) if height <= 2 * batch else np.linspace(0, height - 1, batch).astype(np.intp)
     for _ in range(MOST_ROUNDS):
         signed, held = working[rows.signed[working]], working[~rows.signed[working]]
+        # The simplex method can fail on free columns that depend on each other, as those of a softmax always do.
+        bounds = np.tile([-np.inf, np.inf], (width, 1))
+        bounds[Dependence.of(rows.matrix[working]).dependent] = 0
         result = linear_program(
             control,
             np.append(np.zeros(width), -np.ones(len(signed))),
-            [(None, None)] * width + [(0, 1)] * len(signed),
+            [*bounds, *[(0, 1)] * len(signed)],
             A_ub=sp.hstack([-rows.sparse(signed), sp.eye_array(len(signed))]),
             b_ub=np.zeros(len(signed)),
             A_eq=sp.hstack([rows.sparse(held), sp.csr_array((len(held), len(signed)))]),
