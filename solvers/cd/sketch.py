@@ -14,7 +14,7 @@ from ..blocks import Block, Stored
 from ..compiled import kernel
 from ..maps import LinearMap
 
-UNCACHED_ENTRIES = 3_000_000
+FEWEST_ENTRIES = 1_000_000
 
 Heads = NDArray[np.uint16]
 
@@ -29,7 +29,7 @@ def sketched(linear_map: LinearMap) -> LinearMap:
 
 def _pays(block: Block) -> bool:
     """Tall data takes few passes."""
-    return block.is_dense and block.nnz > UNCACHED_ENTRIES and 2 * block.cols >= block.rows and block.matrix.flags.forc
+    return block.is_dense and block.nnz > FEWEST_ENTRIES and 2 * block.cols >= block.rows and block.matrix.flags.forc
 
 
 class _Sketch(Stored):
