@@ -34,7 +34,7 @@ def spread(entries: Entries, size: int) -> Array:
     return np.broadcast_to(np.asarray(entries, dtype=float), size)
 
 
-def has_nonzero(entries: Entries) -> bool:
+def has_nonzero(entries: Entries | Mask) -> bool:
     return bool(entries.any() if isinstance(entries, np.ndarray) else entries)
 
 

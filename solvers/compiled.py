@@ -102,7 +102,11 @@ def kernel(lean: bool = False, **options: Any) -> Callable[[Function], Function]
     A lean kernel allocates nothing, and so counts no references to arrays, which in a small helper costs more than
     its work.
     """
-    return lambda function: cast(Function, _Kernel(function, options | ({"_nrt": False} if lean else {})))
+
+    def declare(function: Function) -> Function:
+        return cast(Function, _Kernel(function, options | ({"_nrt": False} if lean else {})))
+
+    return declare
 
 
 class BlasRoutine:

@@ -40,7 +40,7 @@ class Gauge:
     def at_end(self, term: Term, face: Face) -> Mask:
         """The rows that are at the end of their half-line, to rounding."""
         assert face.side is not None and face.slack is not None
-        noise = 1e-10 * (term.map.abs_matvec(np.abs(self.x)) + np.abs(term.offset)) + 1e-13 * self.pairs[term].u_size
+        noise = 1e-10 * term.argument_size(self.x) + 1e-13 * self.pairs[term].u_size
         return (face.side != 0) & (face.slack <= noise)
 
     def clearly_moved(self, change: Array) -> Mask:

@@ -22,7 +22,7 @@ def holds_rays(stack: Stack, part: LinearMap, hull: Hull, angle: float, work: fl
     """Whether only zero is in the stack's kernel and keeps the argument under `part` within this angle of the hull."""
     if not isinstance(hull, Rays) or len(hull.rows) < FEWEST_COLUMNS or part.selection is None:
         return False
-    columns, coefficients = (entries[hull.rows] for entries in part.selection)
+    columns, coefficients = part.selection[0][hull.rows], part.selection[1][hull.rows]
     stack, pinned = without_selections(stack, part.cols)
     free, rows = np.flatnonzero(~pinned), height(stack)
     if pinned[columns].any() or len(np.unique(columns)) < len(columns):

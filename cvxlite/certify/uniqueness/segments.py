@@ -152,7 +152,7 @@ def _widest_stretch(breaks: Array, zones: list[Array], limit: float) -> tuple[fl
 def _is_inside(term: Term, x: Array, u: Array) -> bool:
     if not isinstance(term.function, Cone):
         return True
-    scale = term.map.abs_matvec(np.abs(x)) + np.abs(term.offset)
+    scale = term.argument_size(x)
     excess = term.function.excess(u, scale)
     return excess <= 1e-15 or (excess < DOUBT and excess <= term.function.excess(term.argument(x), scale))
 

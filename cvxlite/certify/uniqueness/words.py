@@ -1,11 +1,12 @@
 """The verdicts on uniqueness and strict convexity, in a statistician's words."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...certificate import Verdict
+from ...errors import in_words
 from ...form.form import Form
 from ...solvers.arrays import Indices
 from ...solvers.composite import Term
@@ -23,25 +24,18 @@ STRICTNESS_UNTESTED = Verdict(
 )
 
 
-def _listed(names: Sequence[str], count: int | None = None) -> str:
-    shown = list(names[:MOST_NAMES])
-    if (left_out := (count or len(names)) - len(shown)) > 0:
-        shown.append(f"{left_out} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
 def _variables(form: Form) -> str:
-    return _listed([slot.name for slot in form.slots])
+    return in_words([slot.name for slot in form.slots], MOST_NAMES)
 
 
 def _columns(form: Form, columns: Indices) -> str:
-    return _listed([form.column_name(int(column)) for column in columns[:MOST_NAMES]], len(columns))
+    return in_words([form.column_name(int(column)) for column in columns[:MOST_NAMES]], MOST_NAMES, len(columns))
 
 
 def _texts(form: Form, terms: Iterable[int]) -> str:
     origins = [form.origins[index] for index in terms]
     written = [origin for origin in origins if origin.role != "graph"] or origins
-    return _listed([origin.text for origin in written[:MOST_NAMES]], len(written))
+    return in_words([origin.text for origin in written[:MOST_NAMES]], MOST_NAMES, len(written))
 
 
 def _has_strict_rows(term: Term) -> bool:
