@@ -32,11 +32,22 @@ def _read_only(array: Any) -> Any:
 
 @kernel(lean=True, fastmath={"contract"})
 def sparse_dot(values: Array, columns: Indices, first: int, last: int, weights: Array) -> float:
-    """Sums in a fixed order, which keeps the compiler from choosing slow gather instructions."""
-    total = 0.0
-    for k in range(np.uintp(first), np.uintp(last)):
-        total += values[k] * weights[np.uintp(columns[k])]
-    return total
+    """Four sums that need not wait for one another, in a fixed order that keeps slow gather instructions out."""
+    a = b = c = d = 0.0
+    middle = last - (last - first) % 4
+    for k in range(first, middle, 4):
+        a += _summand(values, columns, k, weights)
+        b += _summand(values, columns, k + 1, weights)
+        c += _summand(values, columns, k + 2, weights)
+        d += _summand(values, columns, k + 3, weights)
+    for k in range(middle, last):
+        a += _summand(values, columns, k, weights)
+    return (a + b) + (c + d)
+
+
+@kernel(lean=True, fastmath={"contract"}, inline="always")
+def _summand(values: Array, columns: Indices, k: int, weights: Array) -> float:
+    return values[np.uintp(k)] * weights[np.uintp(columns[np.uintp(k)])]
 
 
 @kernel(lean=True, fastmath={"reassoc", "contract"})
