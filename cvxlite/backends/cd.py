@@ -48,7 +48,7 @@ def _seconds(problem: Composite, structure: Structure) -> float:
     if structure.kinked or structure.grouped:
         return seconds
     # A penalty without kinks leaves every variable in the support, where the other backends are at home.
-    seconds *= 3
+    seconds *= 1.5 if not is_exact and all(map(_is_tall_and_scattered, terms)) else 3
     for term in terms:
         if has_dense_data(term.map):
             # Dense columns are correlated as a rule, so each model goes through their Gram matrix.
@@ -57,6 +57,12 @@ def _seconds(problem: Composite, structure: Structure) -> float:
             # Only the ridge curves the directions that wide data misses, and sweeps creep along them.
             seconds *= 2
     return seconds
+
+
+def _is_tall_and_scattered(term: Term) -> bool:
+    """Such columns are nearly orthogonal as a rule, so a few sweeps solve each model."""
+    is_scattered = not (has_dense_data(term.map) or term.map.stencil)
+    return is_scattered and term.function.separable and term.map.rows > 2 * term.map.cols
 
 
 def _flattens(term: Term) -> bool:
@@ -73,7 +79,7 @@ def _term_seconds(term: Term, size: int, models: int) -> float:
     factoring = 1e-8 * support**2 + 1e-10 * support**3
     if isinstance(term.function, LogSumExp):
         # Each entry of the data meets every class.
-        return 3e-8 * (rows + entries) * models
+        return (3e-8 * rows + (6e-9 if has_dense_data(term.map) else 4e-8) * entries) * models
     if is_dense:
         return 2e-8 * rows * models + 3e-9 * entries * models**0.6 + min(factoring, 1e-8 * entries)
     if term.map.stencil or isinstance(term.function, Quadratic):
