@@ -10,8 +10,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from .arrays import Array, Mask
-from .blocks import Block, Stored
+from .arrays import Array, Indices, Mask
+from .blocks import Block, Kronecker, Stored
 from .composite import Composite
 from .functions import Quadratic
 from .maps import LinearMap, Piece
@@ -20,16 +20,18 @@ SAMPLED_ROWS = 8
 FAR = 10.0
 """A column is far from zero if its sampled entries are this many times larger than their range."""
 
-_centred_blocks: WeakKeyDictionary[Block, tuple[Block, Array]] = WeakKeyDictionary()
+_centred_blocks: WeakKeyDictionary[Block, tuple[Stored, Array]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
 class Centring:
-    """In `problem`, entry `intercept` of x stands for the original one plus shift'x."""
+    """In `problem`, each intercept stands for the original one plus its share of `shifts` times x[shifted]."""
 
     problem: Composite
-    intercept: int
-    shift: Array
+    shifted: Indices
+    shifts: Array
+    intercepts: Indices
+    """For each shifted variable. A matrix of coefficients has one intercept for each of its columns."""
 
     def forward(self, x: Array) -> Array:
         return self._moved(x, 1.0)
@@ -38,25 +40,37 @@ class Centring:
         return self._moved(x, -1.0)
 
     def _moved(self, x: Array, sign: float) -> Array:
-        moved, shifted = x.copy(), np.flatnonzero(self.shift[: len(x)])
-        moved[self.intercept] += sign * (self.shift[shifted] @ x[shifted])
-        return moved
+        held = self.shifted < len(x)
+        return x + sign * np.bincount(self.intercepts[held], self.shifts[held] * x[self.shifted[held]], len(x))
+
+    def carried(self, mask: Mask) -> Mask:
+        """These variables, and the intercepts that any of them shifts."""
+        return mask | (np.bincount(self.intercepts, mask[self.shifted], len(mask)) > 0)
 
 
 def centred(problem: Composite) -> Centring | None:
     maps = list(dict.fromkeys(term.map for term in problem.terms))
     for linear_map in maps:
-        if far := [piece for piece in linear_map.pieces if _is_far(piece.block) and not _is_kernel(piece, problem)]:
+        if far := [piece for piece in linear_map.pieces if _is_far(_data(piece)) and not _is_kernel(piece, problem)]:
             for piece, column in _constant_columns(linear_map):
                 if centring := _centring(problem, maps, far, piece, column):
                     return centring
     return None
 
 
+def _data(piece: Piece) -> Block:
+    return piece.block.left if isinstance(piece.block, Kronecker) else piece.block
+
+
+def _width(piece: Piece) -> int:
+    """The variables that each column of the data multiplies."""
+    return piece.block.width if isinstance(piece.block, Kronecker) else 1
+
+
 def _is_kernel(piece: Piece, problem: Composite) -> bool:
     """A kernel machine is known by one matrix in both its loss and its penalty, so that must stay as it is."""
     functions = (term.function for term in problem.terms)
-    return any(isinstance(function, Quadratic) and function.matrix is piece.block.matrix for function in functions)
+    return any(isinstance(function, Quadratic) and function.matrix is _data(piece).matrix for function in functions)
 
 
 def _sample(block: Block) -> Array:
@@ -78,10 +92,10 @@ def _far_columns(sample: Array) -> Mask:
 
 def _constant_columns(linear_map: LinearMap) -> Iterator[tuple[Piece, int]]:
     for piece in linear_map.pieces:
-        if piece.block.is_dense:
-            sample = _sample(piece.block)
+        if (data := _data(piece)).is_dense:
+            sample = _sample(data)
             for column in np.flatnonzero((np.ptp(sample, axis=0) == 0) & (sample[0] != 0)).tolist():
-                if np.ptp(piece.block.matrix[:, column]) == 0:
+                if np.ptp(data.matrix[:, column]) == 0:
                     yield piece, column
 
 
@@ -99,24 +113,30 @@ def _centring(
     problem: Composite, maps: list[LinearMap], far: list[Piece], constant: Piece, column: int
 ) -> Centring | None:
     """None unless the intercept occurs only beside the far blocks."""
-    intercept = constant.start + column
-    touched = [each for each in maps if abs(each.columns(np.array([intercept]))).sum()]
-    first, *others = [_ratios(each, far, constant) for each in touched] or [None]
-    if problem.cost[intercept] or first is None or any(other != first for other in others):
+    width = _width(constant)
+    if any(_width(piece) != width for piece in far):
         return None
-    shift, blocks = np.zeros(problem.size), {}
+    intercepts = constant.start + column * width + np.arange(width)
+    touched = [each for each in maps if abs(each.columns(intercepts)).sum()]
+    first, *others = [_ratios(each, far, constant) for each in touched] or [None]
+    if problem.cost[intercepts].any() or first is None or any(other != first for other in others):
+        return None
+    shifts, targets, blocks = np.zeros(problem.size), np.zeros(problem.size, np.intp), {}
     for piece, ratio in zip(far, first, strict=True):
-        blocks[piece.start], centres = _centred_block(piece.block)
-        shift[piece.span] = centres * ratio / constant.block.matrix[0, column]
+        data, centres = _centred_block(_data(piece))
+        blocks[piece.start] = Kronecker(data, width) if isinstance(piece.block, Kronecker) else data
+        shifts[piece.span] = np.repeat(centres * ratio / _data(constant).matrix[0, column], width)
+        targets[piece.span] = np.tile(intercepts, data.cols)
     fresh = {
         old: LinearMap(old.rows, old.cols, [replace(p, block=blocks.get(p.start, p.block)) for p in old.pieces])
         for old in touched
     }
     terms = tuple(replace(term, map=fresh.get(term.map, term.map)) for term in problem.terms)
-    return Centring(replace(problem, terms=terms), intercept, shift)
+    shifted = np.flatnonzero(shifts)
+    return Centring(replace(problem, terms=terms), shifted, shifts[shifted], targets[shifted])
 
 
-def _centred_block(block: Block) -> tuple[Block, Array]:
+def _centred_block(block: Block) -> tuple[Stored, Array]:
     if block not in _centred_blocks:
         # An entry of the column, rather than its mean, makes the subtraction exact.
         sample = _sample(block)

@@ -31,6 +31,7 @@ SETTLED = 8
 MOST_STEPS, MOST_HESSIANS, MOST_REFUSALS, PATIENCE = 20_000, 12, 8, 200
 VANISHED = 1e-7
 """The share of their typical size below which a gradient's terms count as none."""
+LONGEST = 30.0
 UNMOVED = 1e-7
 """A fall below this share of the objective's size leaves the Hessian as it was."""
 LEAST_PAIRS, MOST_PAIRS = 2, 40
@@ -169,6 +170,8 @@ def descend_by_quasi_newton(point: Point, curvature: Curvature, progress: Progre
         residual = progress.relative(point.gradient)
         idle, least = (0, residual) if residual < 0.9 * least else (idle + 1, least)
         curvature.note_step(1.0)
+        # Only the blur of single precision makes a Hessian that much too stiff.
+        curvature.estimates &= not (directions.metric.is_scaled and length > LONGEST)
         directions.note(old, point, goal.aim / residual if residual else 1.0)
     point = steps.anchored(point)
     progress.keep(point.x, point.z)

@@ -107,3 +107,18 @@ def test_a_long_log_sum_exp_needs_no_square_matrix():
     cost = softmax(A @ truth) @ A
     x = unpolished("minimize log_sum_exp(A*x) - cost'x", A=A, cost=cost)
     np.testing.assert_allclose(x, truth, atol=1e-6)
+
+
+@pytest.mark.parametrize("twist", ["far columns", "near columns"])
+def test_an_unpenalised_multinomial_on_awkward_columns(twist):
+    rng, A, _ = draw(1500, 20)
+    y = np.argmax(A[:, :4] / 2 + rng.gumbel(size=(len(A), 4)), axis=1)
+    expected = LogisticRegression(C=np.inf, solver="newton-cg", tol=1e-12).fit(A, y).predict_proba(A)
+    X = np.column_stack([A, np.ones(len(A))])
+    if twist == "far columns":
+        X[:, :-1] += np.logspace(0, 6, 20)
+    else:
+        X[:, 1] = X[:, 0] + 1e-4 * X[:, 1]
+    result = cl.parse("var B[cols(X), 4]; minimize multinomial(X*B, y)", X=X, y=y).solve()
+    assert result.status == "optimal"
+    np.testing.assert_allclose(softmax(X @ result["B"], axis=1), expected, atol=1e-5)

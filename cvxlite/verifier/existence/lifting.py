@@ -95,7 +95,7 @@ def with_intercept(form: Form, moved: Array | Mask) -> Mask:
     """The user's variables that move with these of the form. A centred column takes the intercept along."""
     mask = moved != 0
     if form.centring:
-        mask[form.centring.intercept] |= mask[np.flatnonzero(form.centring.shift)].any()
+        mask = form.centring.carried(mask)
     return mask[: form.user_size]
 
 
