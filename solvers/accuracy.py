@@ -144,7 +144,7 @@ class _Measurement:
 
     @cached_property
     def residual(self) -> Array:
-        return sum(self.products, self.problem.cost)
+        return self.problem.with_cost(self.products)
 
     def _through(self, rows: list[Array | None]) -> Array:
         """Σ |A_i|' rows_i."""
@@ -190,7 +190,7 @@ class _Measurement:
         if gap == 0:
             return 0.0
         # The constant is left out: adding one must not loosen the test.
-        scale = float(np.abs(self.problem.cost) @ np.abs(self.x)) if absolute_sum(self.problem.cost) else 0.0
+        scale = float(np.abs(self.problem.cost) @ np.abs(self.x)) if self.problem.has_cost else 0.0
         values = sum(map(abs, self.values))
         if self.tol * scale >= gap > self.tol * DRIFT * (abs(float(self.problem.cost @ self.x)) + values):
             # A point that drifted along a level line of the cost must not widen its own tolerance.

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .arrays import Array, Entries
+from .arrays import Array, Entries, absolute_sum
 from .functions import Function
 from .maps import LinearMap
 
@@ -42,6 +43,10 @@ class Composite:
     cost: Array
     constant: float = 0.0
 
+    @cached_property
+    def has_cost(self) -> bool:
+        return absolute_sum(self.cost) != 0
+
     def value(self, x: Array) -> float:
         """The objective, without the indicators of constraints."""
         terms = (term for term in self.terms if not term.function.is_constraint)
@@ -53,7 +58,15 @@ class Composite:
         return Composite(self.size, terms, self.cost, self.constant + float(self.cost @ origin))
 
     def dual_residual(self, z: Sequence[Array]) -> Array:
-        return sum((term.map.rmatvec(part) for term, part in zip(self.terms, z, strict=True)), self.cost)
+        return self.with_cost([term.map.rmatvec(part) for term, part in zip(self.terms, z, strict=True)])
+
+    def with_cost(self, products: Sequence[Array]) -> Array:
+        """The sum of the cost and the products, in one new vector."""
+        parts = [*products, self.cost] if self.has_cost or not products else products
+        total = parts[0] + parts[1] if len(parts) > 1 else parts[0].copy()
+        for part in parts[2:]:
+            total += part
+        return total
 
     def zero_dual(self) -> Dual:
         return tuple(np.zeros(term.map.rows) for term in self.terms)

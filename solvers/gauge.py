@@ -86,7 +86,7 @@ def full_gauge(problem: Composite, x: Array, z: Dual) -> Gauge:
     """A gauge of all terms, in which typical sizes stand in for those that vanish."""
     typical = variable_sizes(problem, x)
     x_size = np.abs(x) + typical
-    has_objective = problem.cost.any() or not all(term.function.is_constraint for term in problem.terms)
+    has_objective = problem.has_cost or not all(term.function.is_constraint for term in problem.terms)
     z = z if has_objective else problem.zero_dual()
     bare, reaches = [], []
     for term, part in zip(problem.terms, z, strict=True):

@@ -82,7 +82,7 @@ def lone_norm(problem: Composite) -> list[Rows]:
     """The argument of an objective that is one 2-norm, which has the minimisers of its strictly convex square."""
     terms = [term for term in problem.terms if not term.function.is_constraint]
     is_lone = len(terms) == 1 and isinstance(terms[0].function, GroupNorm) and len(terms[0].function.sizes) == 1
-    return [(terms[0].map, None)] if is_lone and not problem.cost.any() else []
+    return [(terms[0].map, None)] if is_lone and not problem.has_cost else []
 
 
 def offset_norms(problem: Composite) -> list[tuple[Term, LinearMap]]:

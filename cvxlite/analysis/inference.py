@@ -70,7 +70,7 @@ def infer(result: Result) -> Inference:
         raise NoTheory(f"there are more than {MOST_COEFFICIENTS:,} coefficients")
     loss = replace(losses[0], map=losses[0].map.widened(form.user_size))
     x = x[: form.user_size]
-    if isinstance(loss.function, Piecewise) and loss.function.is_square and not form.composite.cost.any():
+    if isinstance(loss.function, Piecewise) and loss.function.is_square and not form.composite.has_cost:
         weights = loss.function.derivatives(loss.argument(x))[2]
         return _with_dispersion("least squares", loss, weights, float(weights @ loss.argument(x) ** 2))
     if observations is None or not isinstance(loss.function, Smooth | LogSumExp):

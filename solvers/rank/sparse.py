@@ -12,6 +12,7 @@ from ..products import product
 from .base import (
     INDEPENDENT,
     SPARSE_STEP,
+    WORK,
     Kernel,
     coordinates,
     equilibrated,
@@ -93,7 +94,8 @@ def _core_kernel(matrix: Matrix, most: int, work: float) -> Kernel | None:
     if steps <= DENSE_STEPS:
         return dense_kernel(matrix.toarray(), most, np.inf)
     gram_steps = SPARSE_STEP * float(np.sum(np.diff(matrix.indptr) ** 2.0)) + cols**3 / 3
-    if rows >= cols and gram_steps <= min(work, 1000 * matrix.nnz) and clearly_independent(matrix):
+    first_steps = min(work, 1000 * matrix.nnz)
+    if rows >= cols and gram_steps <= first_steps and clearly_independent(matrix):
         return Kernel(np.zeros((cols, 0)))
     if 8 * matrix.nnz > rows * cols:
         return dense_kernel(matrix.toarray(), most, work)
@@ -114,6 +116,8 @@ def _core_kernel(matrix: Matrix, most: int, work: float) -> Kernel | None:
         or _by_lu(scaled, most, min(budget / 2, 5e8))
     )
     if found is None:
+        if rows >= cols and first_steps < gram_steps <= max(work, WORK) and clearly_independent(matrix):
+            return Kernel(np.zeros((cols, 0)))
         return dense_kernel(matrix.toarray(), most, work) if 4 * steps <= work and rows * cols <= 3e7 else None
     return Kernel(found.basis * units[:, None], found.is_complete)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 
 import cvxlite as cl
 
@@ -45,3 +46,11 @@ def test_a_tall_lasso_leaves_the_rank_of_all_columns_to_check(has_twin):
     assert unique == ("no" if has_twin else "yes")
     assert result.certificate.strictly_convex.verdict != "yes"
     assert (problem.check().strictly_convex.verdict == "yes") != has_twin
+
+
+def test_a_sparse_lasso_whose_support_nearly_fills_the_rows_is_unique():
+    rng = np.random.default_rng(0)
+    A = sp.random_array((1000, 2500), density=0.02, rng=rng, data_sampler=rng.standard_normal, format="csc")
+    result, unique = verdict(cl.parse("minimize squared(A*x, y) + 0.1*norm1(x)", A=A, y=rng.normal(size=1000)))
+    assert np.count_nonzero(result["x"]) > 950
+    assert unique == "yes"

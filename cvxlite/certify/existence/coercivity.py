@@ -80,7 +80,7 @@ def _findings(form: Form, existence: Existence, unique: Verdict, recession: Rece
         yield {"rule": "interior"}, hold
     if evidence["rule"] in ("interior", "no_descent") and "dual" in evidence and (hold := hold_of(problem, evidence)):
         yield {key: evidence[key] for key in evidence.keys() & {"rule", "at", "dual"}}, hold
-    if (is_small or not problem.cost.any()) and (
+    if (is_small or not problem.has_cost) and (
         lines := kernel([(t.map, None) for t in problem.terms], problem.size, 1)
     ):
         yield from lines.basis.T

@@ -102,7 +102,7 @@ def along_ray(form: Form, domain: System, point: Array, ray: Ray, span: Array | 
 def _solved_limit(ray: Ray, start: Array, control: Control) -> tuple[Array, float, Evidence] | None:
     if ray.moves_a_curved_cone or (limit := ray.limit()) is None:
         return None
-    if not limit.terms and not limit.cost.any():
+    if not limit.terms and not limit.has_cost:
         return start, limit.constant, {"dual": (), "attained": {"rule": "structure"}}
     attempt = solve_auxiliary(limit, control)
     if attempt.accuracy is None or attempt.accuracy.error > TOLERANCE / 10:

@@ -138,7 +138,7 @@ def _by_a_ray(form: Form, domain: System, point: Array, solution: Solution, rece
     if (ray := recession.ray(solution.x)) is not None:
         if ray.is_unbounded:
             return along_ray(form, domain, point, ray, None, control)
-        if not form.composite.cost.any() and _moves_every_row(ray):
+        if not form.composite.has_cost and _moves_every_row(ray):
             return along_ray(form, domain, point, ray, np.ones(len(point)), control)
     is_conic = all(term.function.is_constraint for term in form.composite.terms) and not is_polyhedral(form.composite)
     if control.expired or (is_conic and solution.outcome is not Outcome.RAY):

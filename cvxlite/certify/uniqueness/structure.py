@@ -33,7 +33,7 @@ def uniqueness_by_structure(form: Form) -> Verdict | None:
 
 def is_strict(form: Form) -> bool:
     """Whether the strictly convex rows and the equalities determine the user's variables."""
-    if any(_is_ridge_on(term, form.user_size) for term in form.composite.terms):
+    if _has_full_ridge(form):
         return True
     return height(strict_stack(form.composite)) >= form.user_size and fixes_user(form, strict_kernel(form.composite))
 
@@ -41,13 +41,19 @@ def is_strict(form: Form) -> bool:
 def is_rank_dear(form: Form, x: Array) -> bool:
     """Whether the rank of all columns would outlast a solve that only worked on the few that are nonzero in x."""
     problem, size = form.composite, form.composite.size
-    if size < DEAR_COLUMNS or problem in _STRICT_KERNELS or 4 * np.count_nonzero(x) > 3 * size:
+    if size < DEAR_COLUMNS or problem in _STRICT_KERNELS:
         return False
     stack = strict_stack(problem)
+    if not DEAR_ENTRIES <= sum(part.nnz for part, _ in stack) <= size**3 / 100 or _has_full_ridge(form):
+        return False
     # A ridge settles its columns at no cost.
     if height(stack) < form.user_size or np.count_nonzero(~without_selections(stack, size)[1]) < DEAR_COLUMNS:
         return False
-    return DEAR_ENTRIES <= sum(part.nnz for part, _ in stack) <= size**3 / 100
+    return 4 * int(np.count_nonzero(x)) <= 3 * size
+
+
+def _has_full_ridge(form: Form) -> bool:
+    return any(_is_ridge_on(term, form.user_size) for term in form.composite.terms)
 
 
 def _is_ridge_on(term: Term, count: int) -> bool:

@@ -170,7 +170,7 @@ def _follows_ray(form: Form, witness: Saved, evidence: Saved, status: str | None
         return False
     start = read_point(saved or {}, limit)
     x = _with_limits(form, result, start, ray.direction != 0, drift != 0)
-    solved = is_solved(limit, x, saved) if saved else not limit.terms and not limit.cost.any()
+    solved = is_solved(limit, x, saved) if saved else not limit.terms and not limit.has_cost
     return solved and _is_infimum(form, result, limit, x) and _names_hold(form, witness, ray.direction, drift)
 
 

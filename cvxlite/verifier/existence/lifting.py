@@ -35,7 +35,7 @@ def is_polyhedral(problem: Composite) -> bool:
 
 def never_falls(problem: Composite) -> bool:
     """Whether zero is a dual point, so that no term falls at a linear rate along any ray."""
-    return not problem.cost.any() and all(recession.never_falls(term.function) for term in problem.terms)
+    return not problem.has_cost and all(recession.never_falls(term.function) for term in problem.terms)
 
 
 def size_of(problem: Composite) -> int:
