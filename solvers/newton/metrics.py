@@ -59,7 +59,7 @@ def metrics_for(curvature: Curvature) -> list[Metric]:
         seconds, rate = hessian_seconds(problem, sample), 2 / sqrt(ROWS_PER_COLUMN)
         metrics.append(Metric("sampled", seconds, rate, partial(_hessian_inverse, curvature, sample)))
     # The order of a sparse factor must be sought first, and its fill is only a guess.
-    seconds = hessian_seconds(problem) * (1 if has_dense_data(main.map) else 2)
+    seconds = hessian_seconds(problem) * (1 if has_dense_data(main.map) else 4)
     rate = WIDE_RATE if 2 * main.map.rows < problem.size else HESSIAN_RATE
     return [*metrics, Metric("whole", seconds, rate, partial(_hessian_inverse, curvature, inf))]
 
