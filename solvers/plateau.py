@@ -19,11 +19,16 @@ from .functions import Differentiable, Exp, LogSumExp, Piecewise, Smooth, Softpl
 from .maps import LinearMap
 from .products import mixed
 from .rank import kernel
+from .recession import recedes
+from .units import units_of
 
 TAIL = -14.0
 """The exponent below which a row lies on its tail."""
 LEAST_GAIN = 1e-6
 """In the logarithm of the tails' sum."""
+BATCHES = (200, 200, 400, 800, 1600)
+NEGLIGIBLE = -30.0
+"""The logarithm of a tail's share in the sum, below which it has no say."""
 MOST_DIRECTIONS = 1_000
 KERNEL_WORK = 2e8
 
@@ -45,17 +50,20 @@ def across_plateau(
     if not walls:
         return None
     tails = {term: found for term in problem.terms if (found := _tails(term, solution.x))}
-    if not tails or (basis := _level_directions(problem, tails, walls)) is None:
+    # No wall ends the plateau of a point that is itself a way out.
+    if not tails or recedes(problem, units_of(problem), solution.x):
+        return None
+    if (basis := _level_directions(problem, tails, walls)) is None:
         return None
     slopes = sp.vstack([_along(mixed(part.mixer, term.map), basis) for term, part in tails.items()], format="csr")
     moving = np.flatnonzero(np.diff(slopes.indptr))
     if not len(moving):
         return None
     logs = np.concatenate([part.logs for part in tails.values()])[moving]
-    total = Term(LogSumExp(1, len(moving)), LinearMap.of(slopes[moving]), logs)
-    terms = (total, *(_wall_along(term, solution.x, basis) for term in walls))
-    level = Composite(basis.shape[1], terms, np.zeros(basis.shape[1]))
-    if (step := solve(level)) is None or (lowest := level.value(step.x)) > total.function.value(logs) - LEAST_GAIN:
+    slopes = slopes[moving]
+    step = _lowest_step(slopes, logs, [_wall_along(term, solution.x, basis) for term in walls], solve)
+    total = LogSumExp(1, len(logs)).value
+    if step is None or (lowest := total(logs + slopes @ step.x)) > total(logs) - LEAST_GAIN:
         return None
     x, z = solution.x + basis @ step.x, dict(zip(problem.terms, solution.z, strict=True))
     z |= {term: g.derivatives(term.argument(x))[1] for term in tails if isinstance(g := term.function, Differentiable)}
@@ -64,6 +72,25 @@ def across_plateau(
         if (accuracy := measure(problem, x, tuple(multipliers.values()), tol)).error <= tol:
             return replace(solution, outcome=Outcome.CONVERGED, x=x, z=accuracy.z), accuracy
     return None
+
+
+def _lowest_step(
+    slopes: Matrix, logs: Array, walls: list[Term], solve: Callable[[Composite], Solution | None]
+) -> Solution | None:
+    """The logarithm's Hessian has an entry for each pair of tails, so they come in by batches, the highest first."""
+    size, heights, is_chosen, step = slopes.shape[1], logs, np.zeros(len(logs), dtype=bool), None
+    for batch in BATCHES:
+        order = np.argsort(-heights, kind="stable")
+        waiting = order[~is_chosen[order]]
+        if step and not np.any(heights[waiting] > heights.max() + NEGLIGIBLE):
+            break
+        is_chosen[waiting[:batch]] = True
+        rows = np.flatnonzero(is_chosen)
+        total = Term(LogSumExp(1, len(rows)), LinearMap.of(slopes[rows]), logs[rows])
+        if (step := solve(Composite(size, (total, *walls), np.zeros(size)))) is None:
+            return None
+        heights = logs + slopes @ step.x
+    return step
 
 
 def _tails(term: Term, x: Array) -> Tails | None:

@@ -11,7 +11,9 @@ from ..arrays import Array
 from ..composite import Composite, Dual, Outcome, Solution, Term
 from ..control import Control
 from ..functions import Piecewise, Smooth
+from ..recession import recedes
 from ..tails import down_tails
+from ..units import units_of
 from .descent import Carry, Descent
 from .losses import is_inside
 from .penalty import PenaltyTerms
@@ -47,6 +49,9 @@ def minimise(problem: Composite, structure: Structure, control: Control, start: 
         "working_set": len(carry.working.columns),
         CARRIED: {"carry": carry},
     }
+    if outcome is Outcome.STALLED:
+        with np.errstate(all="ignore"):
+            details["diverged"] = recedes(problem, units_of(problem), point.x)
     solution = Solution(outcome, point.x, _in_order(problem, duals), descent.iterations, details=details)
     # An exact point skips the polish, which would otherwise do this.
     return (outcome is Outcome.CONVERGED and down_tails(problem, solution, control.tol)) or solution

@@ -48,3 +48,13 @@ def test_a_wide_budget_gives_the_largest_margin():
     parts = linprog(np.ones(6), np.hstack([-signed, signed]), -np.ones(30)).x
     assert result["status"] == "optimal"
     assert result["variables"]["b"] == pytest.approx(1e5 * (parts[:3] - parts[3:]) / parts.sum(), rel=1e-3)
+
+
+def test_thousands_of_separated_rows_reach_the_bound():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(30_000, 2)), rng.choice([-1, 1], 30_000)
+    X[:, 1] = 0
+    X[:20_000] = np.outer(rng.uniform(1, 9, 20_000) * y[:20_000], [0, 1])
+    _, result = solved("var b[2]; minimize logistic(X*b, y) s.t. -100 <= b <= 100", X=X, y=y)
+    assert result["status"] == "optimal"
+    assert result["variables"]["b"][1] == 100

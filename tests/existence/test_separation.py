@@ -65,6 +65,14 @@ def test_a_class_that_is_absent_from_one_group():
     assert result["objective"] == pytest.approx(3 * np.log(3) + 4 * np.log(2))
 
 
+def test_separation_under_sign_constraints_is_seen_by_the_first_method():
+    X, y = np.random.default_rng(0).normal(size=(1000, 100)), -np.ones(1000)
+    y[:2] = 1
+    _, result = solved(LOGISTIC + " s.t. beta >= 0", X=X, y=y)
+    assert (result["status"], result["backend"]) == ("not_attained", "cd")
+    assert result["objective"] == pytest.approx(0, abs=1e-9)
+
+
 def test_a_rare_class_among_many_columns_leaves_the_fit_of_the_others():
     rng = np.random.default_rng(0)
     X = sm.add_constant(rng.normal(size=(1500, 40)))
