@@ -102,22 +102,36 @@ def submatrix(gram: Array, face: Indices, diagonal: Array) -> Array:
 
 @kernel(fastmath={"reassoc", "contract"})
 def _forward(upper: Array, vector: Array) -> None:
-    """vector ← R'⁻¹ vector."""
-    for i in range(len(vector)):
-        vector[i] = entry = vector[i] / upper[i, i]
-        for k in range(np.uintp(i + 1), np.uintp(len(vector))):
-            vector[k] -= entry * upper[i, k]
+    """vector ← R'⁻¹ vector, four rows at a time."""
+    for top in range(0, len(vector), 4):
+        stop = min(top + 4, len(vector))
+        for i in range(top, stop):
+            for k in range(top, i):
+                vector[i] -= vector[k] * upper[k, i]
+            vector[i] /= upper[i, i]
+        if stop < len(vector):
+            p, q, r, s = vector[top], vector[top + 1], vector[top + 2], vector[top + 3]
+            a, b, c, d = upper[top], upper[top + 1], upper[top + 2], upper[top + 3]
+            for k in range(np.uintp(stop), np.uintp(len(vector))):
+                vector[k] -= p * a[k] + q * b[k] + r * c[k] + s * d[k]
 
 
 @kernel(fastmath={"reassoc", "contract"})
 def solve_factored(upper: Array, vector: Array) -> None:
     """vector ← (R'R)⁻¹ vector."""
     _forward(upper, vector)
-    for i in range(len(vector) - 1, -1, -1):
-        total = 0.0
-        for k in range(np.uintp(i + 1), np.uintp(len(vector))):
-            total += upper[i, k] * vector[k]
-        vector[i] = (vector[i] - total) / upper[i, i]
+    for top in range((len(vector) - 1) // 4 * 4, -1, -4):
+        stop = min(top + 4, len(vector))
+        if stop < len(vector):
+            p, q, r, s = vector[top], vector[top + 1], vector[top + 2], vector[top + 3]
+            a, b, c, d = upper[top], upper[top + 1], upper[top + 2], upper[top + 3]
+            for k in range(np.uintp(stop), np.uintp(len(vector))):
+                p, q, r, s = p - a[k] * vector[k], q - b[k] * vector[k], r - c[k] * vector[k], s - d[k] * vector[k]
+            vector[top], vector[top + 1], vector[top + 2], vector[top + 3] = p, q, r, s
+        for i in range(stop - 1, top - 1, -1):
+            for k in range(i + 1, stop):
+                vector[i] -= upper[i, k] * vector[k]
+            vector[i] /= upper[i, i]
 
 
 @kernel(fastmath={"reassoc", "contract"})

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.sparse as sp
 
-from ..arrays import Array, Indices, absolute_sum, dense, spread
+from ..arrays import Array, Indices, Matrix, absolute_sum, dense, spread
 from ..gram import Hessian, gram, is_diagonal, times
 from .block_diagonal import block_root, blocked_product, is_blocked
 from .factor import Factor, submatrix
@@ -149,15 +149,7 @@ class WorkingHessian:
             known = self.gram
         known[old:count, :count] = 0
         for matrix, curvature in zip(self.working.matrices(), self.curvatures, strict=True):
-            new = matrix[:, old:]
-            if is_blocked(curvature):
-                known[old:count, :count] += blocked_product(new, curvature, matrix)
-            elif np.ndim(curvature) or not isinstance(new, np.ndarray):
-                weighted = times(curvature, new).T
-                known[old:count, :count] += dense(weighted @ matrix)
-            else:
-                known[old:count, :old] += curvature * (new.T @ matrix[:, :old])
-                known[old:count, old:count] += curvature * (new.T @ new)
+            add_last_rows(known[old:count, :count], matrix, curvature)
         known[:old, old:count] = known[old:count, :old].T
 
     def _form_sparse_gram(self) -> None:
@@ -193,6 +185,19 @@ class WorkingHessian:
         self.lines, self.diagonal, self.count, self.state_size = lines, diagonal, len(diagonal), state_size
         seconds = len(lines.data) * SPARSE_SECONDS + lines.dense.nbytes / 8 * DENSE_SECONDS
         self.line_seconds = LINE_SECONDS + seconds / self.count
+
+
+def add_last_rows(rows: Array, matrix: Matrix, curvature: Hessian) -> None:
+    """rows += as many last rows of matrix' curvature matrix."""
+    old = matrix.shape[1] - len(rows)
+    new = matrix[:, old:]
+    if is_blocked(curvature):
+        rows += blocked_product(new, curvature, matrix)
+    elif np.ndim(curvature) or not isinstance(new, np.ndarray):
+        rows += dense(times(curvature, new).T @ matrix)
+    else:
+        rows[:, :old] += curvature * (new.T @ matrix[:, :old])
+        rows[:, old:] += curvature * (new.T @ new)
 
 
 def _is_near(old: Hessian, new: Hessian, share: float) -> bool:

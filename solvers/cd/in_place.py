@@ -66,21 +66,30 @@ class InPlace(Block):
 
 @kernel(fastmath={"contract"})
 def _combination(lines: Array, chosen: Indices, weights: Array) -> Array:
-    total = np.zeros(lines.shape[1])
-    for k in range(len(chosen)):
-        line, weight = lines[chosen[k]], weights[k]
-        if weight != 0:
-            for i in range(len(total)):
-                total[i] += weight * line[i]
+    """Four lines at a time, as in `_dots`."""
+    total, used = np.zeros(lines.shape[1]), weights.nonzero()[0]
+    for k in range(0, len(used) - 3, 4):
+        p, q, r, s = used[k], used[k + 1], used[k + 2], used[k + 3]
+        a, b, c, d = lines[chosen[p]], lines[chosen[q]], lines[chosen[r]], lines[chosen[s]]
+        wa, wb, wc, wd = weights[p], weights[q], weights[r], weights[s]
+        for i in range(len(total)):
+            total[i] += wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
+    for p in used[len(used) // 4 * 4 :]:
+        a, wa = lines[chosen[p]], weights[p]
+        for i in range(len(total)):
+            total[i] += wa * a[i]
     return total
 
 
 @kernel(fastmath={"reassoc", "contract"})
 def _dots(lines: Array, chosen: Indices, vector: Array) -> Array:
-    dots = np.empty(len(chosen))
-    for k in range(len(chosen)):
-        line, total = lines[chosen[k]], 0.0
+    """Four lines at a time, which memory delivers faster than one."""
+    dots, last = np.empty(len(chosen) + 3), len(chosen) - 1
+    for k in range(0, len(chosen), 4):
+        a, b = lines[chosen[k]], lines[chosen[min(k + 1, last)]]
+        c, d = lines[chosen[min(k + 2, last)]], lines[chosen[min(k + 3, last)]]
+        p = q = r = s = 0.0
         for i in range(len(vector)):
-            total += line[i] * vector[i]
-        dots[k] = total
-    return dots
+            p, q, r, s = p + a[i] * vector[i], q + b[i] * vector[i], r + c[i] * vector[i], s + d[i] * vector[i]
+        dots[k], dots[k + 1], dots[k + 2], dots[k + 3] = p, q, r, s
+    return dots[: len(chosen)]

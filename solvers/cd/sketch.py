@@ -59,11 +59,15 @@ def _entry(head: np.uint16) -> float:
 
 @kernel(lean=True, fastmath={"reassoc", "contract"})
 def _dot_lines(heads: Heads, vector: Array, out: Array) -> None:
-    for j in range(len(out)):
-        total = 0.0
+    """Four distant lines at a time, which memory delivers faster than one."""
+    quarter = (len(out) + 3) // 4
+    for a in range(quarter):
+        b, c, d = (a + quarter) % len(out), (a + 2 * quarter) % len(out), (a + 3 * quarter) % len(out)
+        p = q = r = s = 0.0
         for i in range(len(vector)):
-            total += _entry(heads[j, i]) * vector[i]
-        out[j] = total
+            p, q = p + _entry(heads[a, i]) * vector[i], q + _entry(heads[b, i]) * vector[i]
+            r, s = r + _entry(heads[c, i]) * vector[i], s + _entry(heads[d, i]) * vector[i]
+        out[a], out[b], out[c], out[d] = p, q, r, s
 
 
 @kernel(lean=True, fastmath={"contract"})

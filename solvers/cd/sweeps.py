@@ -51,6 +51,26 @@ def _shift(lines: Lines, j: Index, step: float, state: Floats) -> None:
             state[i] += amount * lines.dense[j, i]
 
 
+@kernel(lean=True, fastmath={"reassoc", "contract"}, forceinline=True)
+def _dense_shift_and_dot(matrix: Floats, shifted: Index, amount: float, j: Index, state: Floats) -> float:
+    total, rounded = state.dtype.type(0), state.dtype.type(amount)
+    for i in range(len(state)):
+        state[i] = entry = state[i] + rounded * matrix[shifted, i]
+        total += matrix[j, i] * entry
+    return float(total)
+
+
+@kernel(lean=True, fastmath={"contract"}, forceinline=True)
+def _slope_after(lines: Lines, shifted: Index, step: float, j: Index, state: Floats) -> float:
+    """`_shift` and then `_slope`. In one loop, the next dense column arrives from memory while the last is added."""
+    if step != 0:
+        if len(lines.lengths) and not len(lines.indptr):
+            amount = step * (lines.lengths[shifted] / lines.unit)
+            return _dense_shift_and_dot(lines.dense, shifted, amount, j, state) * (lines.lengths[j] * lines.unit)
+        _shift(lines, shifted, step, state)
+    return _slope(lines, j, state)
+
+
 @kernel(lean=True, fastmath={"contract"})
 def add_slopes(lines: Lines, state: Floats, gradient: Array) -> None:
     for j in range(np.uintp(len(gradient))):
@@ -77,16 +97,17 @@ def sweep(
     """
     count = len(order)
     for turn in range(len(changes)):
-        worst, kept = 0.0, 0
+        worst, kept, j, step = 0.0, 0, np.uintp(0), 0.0
         for place in range(count):
-            j = np.uintp(order[place])
-            moved = minimiser(kinks, j, x[j], table[0, j] + _slope(lines, j, state), table[2, j])
+            last, j = j, np.uintp(order[place])
+            moved = minimiser(kinks, j, x[j], table[0, j] + _slope_after(lines, last, step, j, state), table[2, j])
             step = moved - x[j]
             if step != 0:
                 x[j], steps[turn, j], order[kept] = moved, step, j
                 table[0, j] += table[1, j] * step
-                _shift(lines, j, step, state)
                 worst, kept = max(worst, abs(step) * table[2, j] / table[3, j]), kept + 1
+        if step != 0:
+            _shift(lines, j, step, state)
         if groups is not None:
             worst = max(worst, _sweep_groups(lines, kinks, groups, members, x, state, table, steps, turn))
         changes[turn], count = worst, kept

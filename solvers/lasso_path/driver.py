@@ -10,16 +10,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dpotrf
 
-from ..arrays import EPS, Array, Indices, Mask, dense, spread
+from ..arrays import EPS, Array, Indices, Mask, spread
 from ..cd.factor import submatrix
+from ..cd.hessian import add_last_rows
 from ..cd.working_set import WorkingSet
 from ..control import Control
-from ..gram import times
 from .active_set import solve_levels
 from .problem import Lasso
 from .products import products, transposed_products
 
-BATCH = 10
+BATCH = 8
 FURTHEST = 0.55
 """A batch ends before the level falls below this share of the last one, beyond which screening is guesswork."""
 NEAR = 0.96
@@ -77,6 +77,8 @@ class _State:
 
     def advance(self, levels: Array) -> Batch | None:
         if not self.working.whole:
+            # Without an intercept, the gradient at zero already says which columns come first.
+            self.is_started |= not self.missed.size and bool(levels[0] >= NEAR * self.level)
             reach = np.count_nonzero(levels[:BATCH] >= FURTHEST * min(self.level, levels[0])) if self.is_started else 1
             levels = levels[:reach]
             if not self._screen(levels[-1]):
@@ -154,8 +156,9 @@ class _State:
             grown[:old, :old], self.gram = self.gram[:old, :old], grown
         self.working.add(new)
         (data,) = self.working.matrices()
-        self.gram[old:size, :size] = block = dense(times(self.curvature, data[:, old:]).T @ data)
-        self.gram[:old, old:size] = block[:, :old].T
+        self.gram[old:size, :size] = 0
+        add_last_rows(self.gram[old:size, :size], data, self.curvature)
+        self.gram[:old, old:size] = self.gram[old:size, :old].T
         self.x, self.signs = (np.concatenate([vector, np.zeros(len(new))]) for vector in (self.x, self.signs))
         return True
 
