@@ -17,6 +17,7 @@ from .solvers.dust import without_dust
 from .solvers.loose_bounds import loosened
 from .solvers.plateau import across_plateau
 from .solvers.taming import tamed
+from .solvers.whitening import whitened
 
 GENERAL_BACKEND = "barrier"
 COMMON_OPTIONS = ("backend", "tol", "time_limit", "verbose", "polish")
@@ -129,6 +130,23 @@ def _dispatched(form: Form, control: Control, backend: str | None, start: Soluti
 
 def fall_back(form: Form, control: Control, attempt: Attempt, polish: bool) -> Attempt:
     return _after(attempt, solve_form(form, control, GENERAL_BACKEND, None, polish))
+
+
+def solved_whitened(form: Form, control: Control, stalled: Attempt) -> Attempt | None:
+    """The last resort for a model that has a solution: the general backend again, on orthonormal columns."""
+    if form.goal == "find" or control.expired or not (change := whitened(form.composite)):
+        return None
+    inner = _dispatched(Form.of(change.problem), control, GENERAL_BACKEND, None, polish=True)
+    if not inner.accurate:
+        return None
+    iterations = stalled.solution.iterations + inner.solution.iterations
+    solution = Solution(Outcome.CONVERGED, change.basis @ inner.solution.x, inner.solution.z, iterations)
+    accuracy = measure(form.composite, solution.x, solution.z, control.tol)
+    solution, accuracy = _polished(form.composite, solution, accuracy, control)
+    if accuracy.error > control.tol:
+        return None
+    reason = f"{stalled.reason}; it needed a change to orthonormal columns"
+    return replace(stalled, solution=replace(solution, z=accuracy.z), accuracy=accuracy, accurate=True, reason=reason)
 
 
 def _after(first: Attempt, second: Attempt) -> Attempt:

@@ -14,7 +14,7 @@ from .certify.uniqueness import (
     settle_uniqueness,
     uniqueness_by_structure,
 )
-from .dispatch import GENERAL_BACKEND, Attempt
+from .dispatch import GENERAL_BACKEND, Attempt, solved_whitened
 from .form.form import Form
 from .solvers.composite import Outcome, Solution
 from .solvers.control import Control
@@ -48,8 +48,11 @@ class Finding:
             attempt = replace(attempt, accurate=all(map(isfinite, form.evaluate(form.point(attempt.solution.x)))))
         existence = settle_existence(form, attempt.solution, attempt.accurate, control)
         has_stalled = not attempt.accurate and attempt.backend == GENERAL_BACKEND
-        if has_stalled and existence.verdict.verdict == "yes" and (solved := solved_on_face(form, attempt, control)):
-            return Finding(form, control, solved, replace(existence, x=solved.solution.x), form)
+        if has_stalled and existence.verdict.verdict == "yes":
+            if solved := solved_on_face(form, attempt, control):
+                return Finding(form, control, solved, replace(existence, x=solved.solution.x), form)
+            if solved := solved_whitened(form, control, attempt):
+                return Finding.of(form, control, solved)
         if existence.status is None and (centred := form.centred()):
             second = settle_existence(centred, _for(centred, attempt.solution), attempt.accurate, control)
             verdict = replace(second.verdict, evidence={**second.verdict.evidence, "centred": True})

@@ -1,0 +1,20 @@
+"""Columns that agree to six digits, against HiGHS on an orthonormal basis of the same space."""
+
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+
+import cvxlite as cl
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_median_regression_on_nearly_equal_columns(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(1500, 40))
+    X[:, 1] = X[:, 0] + 1e-6 * rng.normal(size=1500)
+    y = X[:, :5].sum(axis=1) + rng.normal(size=1500)
+    problem = cl.parse("minimize absolute(X*b, y)", X=X, y=y)
+    result = problem.solve()
+    dual = linprog(-y, A_eq=np.linalg.qr(X)[0].T, b_eq=np.zeros(40), bounds=(-1, 1))
+    assert (result.status, result.objective) == ("optimal", pytest.approx(-dual.fun, rel=1e-8))
+    assert cl.verify(problem, result.to_dict())
