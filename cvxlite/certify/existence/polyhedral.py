@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from ...expression.values import stored_entries
 from ...solvers.arrays import Array, Indices, Mask, Matrix, scale_columns, scale_rows
 from ...solvers.composite import Composite, Dual
 from ...solvers.control import Control
@@ -32,6 +33,8 @@ def linear_program(control: Control, cost: Array, bounds: Any, **rows: Matrix) -
 
     matrices = [rows[key] for key in ("A_ub", "A_eq") if key in rows]
     if control.expired or sum(matrix.size for matrix in matrices) > MOST_ENTRIES:
+        return None
+    if not all(np.isfinite(stored_entries(part)).all() for part in (cost, *rows.values())):
         return None
     for dual_tolerance in (EXACT, ROUGH_DUAL):
         options = {

@@ -156,10 +156,12 @@ def _satisfies(system: System, x: Array, tol: float, floors: bool) -> bool:
         ceiling(largest, x / column_units),
         dict(zip(problem.terms, split(problem, 1 / row_units), strict=True)),
     )
-    return all(
-        _within(term.function, u, np.minimum(slacks[term] + floor * sizes[term], most * sizes[term]))
-        for term, u in doubtful
-    )
+    for term, u in doubtful:
+        # A row without entries, such as 0 ≥ 1, has no unit in which it could be nearly met.
+        floors_of_rows = floor * sizes[term] * (term.map.abs_matvec(column_units) > 0)
+        if not _within(term.function, u, np.minimum(slacks[term] + floors_of_rows, most * sizes[term])):
+            return False
+    return True
 
 
 def touches_edge(cone: Function, z: Array, tol: float = EXACT) -> bool:
