@@ -29,7 +29,7 @@ def choose(working: WorkingSet, urges: Array, least_urge: float, is_rough: bool)
     """
     inside = urges[working.columns]
     urges[working.columns] = -np.inf
-    new = (urges > -NEAR_URGE).nonzero()[0]
+    new = near(urges)
     scores = urges[new]
     violators = int(np.count_nonzero(scores > least_urge))
     if not violators and not (is_rough and len(new)):
@@ -38,7 +38,11 @@ def choose(working: WorkingSet, urges: Array, least_urge: float, is_rough: bool)
     room = _room(working, int(np.count_nonzero(inside == np.inf))) + int(np.count_nonzero(scores == np.inf))
     if len(new) > room:
         least = max(least, np.partition(scores, -room)[-room])
-    return Admission(new[scores >= least], (inside > -NEAR_URGE).nonzero()[0], violators)
+    return Admission(new[scores >= least], near(inside), violators)
+
+
+def near(urges: Array, margin: float = NEAR_URGE) -> Indices:
+    return (urges > -min(margin, NEAR_URGE)).nonzero()[0]
 
 
 def _room(working: WorkingSet, active: int) -> int:

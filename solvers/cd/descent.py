@@ -12,7 +12,7 @@ from ..control import Control
 from ..curvature import is_quadratic
 from ..functions import Piecewise
 from ..gram import Hessian
-from .admission import choose
+from .admission import choose, near
 from .hessian import SINGLE_GAIN, WorkingHessian
 from .losses import Losses, Point
 from .model import Model, diagonal_of
@@ -25,11 +25,13 @@ TARGET = 1e-10
 """The violation to reach, as a share of the slope that the gradient must cancel."""
 WHOLE_SHARE = 0.4
 """Beyond this share of the columns, gathering them costs more than reading all."""
-LOOSE = 0.1
+LOOSE, TIGHT = 0.1, 1e-3
 GROWING = 0.1
 """While more than this share of the working set is new, models are solved loosely."""
 FAR, RESCAN = 0.3, 0.03
 """A pass over the data at a larger relative violation is repeated once that has fallen to this share."""
+LEAST_MARGIN = 0.01
+"""A column within this share of moving is never dropped."""
 ARMIJO = 0.2
 """Strict enough to refuse the overshoot with which Newton's method cycles on |u|^1.5."""
 PATIENCE = 8
@@ -94,7 +96,7 @@ class Descent:
                     return Outcome.CONVERGED
                 is_rough = False
                 continue
-            local = self._local(waiting)
+            local = self._local(waiting, not (admitted or working.whole))
             violations = self.penalty.violations(local.x, local.gradient)
             excess = float((violations / local.limits).max())
             control.report(iteration=self.iterations, working_set=len(violations), violation=excess * self.target)
@@ -154,7 +156,7 @@ class Descent:
             return LOOSE
         if self.is_quadratic:
             return 0.0 if hessian.gram is not None else RESCAN / 2 * is_far
-        return min(LOOSE, max(progress**2, 1e-3)) if self.iterations else LOOSE**2
+        return min(LOOSE, max(progress**2, TIGHT)) if self.iterations else LOOSE**2
 
     def _is_far(self, violation: float) -> bool:
         """Whether columns may yet be missed. Another pass is cheap next to a long solve on the wrong set."""
@@ -196,11 +198,23 @@ class Descent:
         self._follow_working_set(x)
         return min(violators, len(new)), max(violators - len(new), 0)
 
-    def _prune(self, kept: Indices) -> None:
-        if len(self.working.columns) - len(kept) > max(32, len(kept) // 5):
+    def _prune(self, kept: Indices) -> bool:
+        if is_worthwhile := len(self.working.columns) - len(kept) > max(32, len(kept) // 5):
             self.working.keep(kept)
             if self.carry.hessian:
                 self.carry.hessian.keep(kept)
+        return is_worthwhile
+
+    def _shed(self, gradient: Array) -> Array:
+        """Drop the columns that are far from moving, which a new Hessian then need not cover, and their gradient."""
+        x = self.point.x[self.working.columns]
+        # The gradients have about as far to go as the worst violation.
+        violation = self.penalty.violations(x, gradient).max() / (np.abs(gradient).mean() + TINY)
+        kept = near(self.penalty.urges(x, gradient), max(violation, LEAST_MARGIN))
+        if not (len(kept) and self._prune(kept)):
+            return gradient
+        self._follow_working_set(self.point.x)
+        return gradient[kept]
 
     def _complete_groups(self) -> None:
         """A carried working set may cut through the groups of this problem."""
@@ -214,15 +228,18 @@ class Descent:
         self.losses.freeze(x)
         self.penalty = self.whole_penalty.within(self.working.columns)
 
-    def _local(self, waiting: int) -> Local:
+    def _local(self, waiting: int, is_settled: bool) -> Local:
         point, losses, carry, columns = self.point, self.losses, self.carry, self.working.columns
-        curvatures = [part.curvature(self.damping) for part in point.coupled]
-        if carry.hessian is None or not carry.hessian.serves(curvatures, self.is_quadratic or self.idle > 0):
-            carry.hessian = WorkingHessian(self.working, curvatures)
-        carry.hessian.update(self.expected_sweeps / (4 if waiting else 1) + self.last_sweeps)
         known = self.working.whole or self._knows_gradient()
         gradient = self._coupled_gradient()[columns] if known else losses.working_gradient(point)
         gradient = gradient + losses.separable_gradient(point)[columns]
+        curvatures = [part.curvature(self.damping) for part in point.coupled]
+        if carry.hessian is None or not carry.hessian.serves(curvatures, self.is_quadratic or self.idle > 0):
+            carry.hessian = None
+            if is_settled:
+                gradient, columns = self._shed(gradient), self.working.columns
+            carry.hessian = WorkingHessian(self.working, curvatures)
+        carry.hessian.update(self.expected_sweeps / (10 if waiting else 1) + self.last_sweeps)
         ridge, sizes = losses.ridge(point, self.damping)
         x, diagonal = point.x[columns], carry.hessian.diagonal
         energy = float(diagonal @ (x * x)) + sum(

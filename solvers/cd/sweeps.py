@@ -144,18 +144,22 @@ def _sweep_groups(
                 j = np.uintp(groups.members[m])
                 gradient[m] = table[0, j] + _slope(lines, j, state) + bounds[m] * (groups.centre[m] - x[j])
             _group_minimiser(kinks, groups, group, gradient, bounds, moved)
+        j, step = np.uintp(0), 0.0
         for m in range(first, last):
-            j, curvature = np.uintp(groups.members[m]), bounds[m]
+            before, j, curvature = j, np.uintp(groups.members[m]), bounds[m]
             if is_mild:
                 own = ridge * groups.scale[m] ** 2
                 slope, curvature = table[0, j] + own * (x[j] - groups.centre[m]), table[2, j] + own
-                moved[m] = minimiser(kinks, j, x[j], slope + _slope(lines, j, state), curvature)
+                moved[m] = minimiser(kinks, j, x[j], slope + _slope_after(lines, before, step, j, state), curvature)
+            elif step != 0:
+                _shift(lines, before, step, state)
             step = moved[m] - x[j]
             if step != 0:
                 x[j], steps[turn, j] = moved[m], step
                 table[0, j] += table[1, j] * step
-                _shift(lines, j, step, state)
                 worst = max(worst, abs(step) * curvature / table[3, j])
+        if step != 0:
+            _shift(lines, j, step, state)
     return worst
 
 
