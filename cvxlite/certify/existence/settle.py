@@ -6,8 +6,8 @@ import numpy as np
 
 from ...certificate import Verdict
 from ...form.form import Form
-from ...solvers.arrays import Array
-from ...solvers.composite import Composite, Outcome, Solution
+from ...solvers.arrays import Array, has_nonzero
+from ...solvers.composite import Composite, Outcome, Solution, Term
 from ...solvers.control import Control
 from ...solvers.functions import Cone, LogSumExp
 from ...verifier.existence.attained import is_piecewise
@@ -66,9 +66,16 @@ def settle_existence(form: Form, solution: Solution, accurate: bool, control: Co
 
 def _has_run_off(problem: Composite, x: Array) -> bool:
     """Whether x is so far out that it would pass the judge whatever the data."""
+    if is_piecewise(problem) and all(_sees_its_data(term, x) for term in problem.terms):
+        return False
     row_units, column_units = problem_units(problem)
     data = np.abs(offsets(problem) * row_units).max(initial=0.0)
     return bool(0 < data < RUN_OFF * np.abs(x / column_units).max())
+
+
+def _sees_its_data(term: Term, x: Array) -> bool:
+    """Whether some row still shows its own offset, as the first of x₀ ≥ 1, x₁ ≥ 10 x₀, ... does."""
+    return not has_nonzero(term.offset) or bool(np.any(np.abs(term.offset) > RUN_OFF**0.5 * term.argument_size(x)))
 
 
 def _settle(form: Form, solution: Solution, accurate: bool, control: Control) -> Existence:
