@@ -206,7 +206,7 @@ class Descent:
         return is_worthwhile
 
     def _shed(self, gradient: Array) -> Array:
-        """Drop the columns that are far from moving, which a new Hessian then need not cover, and their gradient."""
+        """Drop the columns that are far from moving. Returns the gradient of the others."""
         x = self.point.x[self.working.columns]
         # The gradients have about as far to go as the worst violation.
         violation = self.penalty.violations(x, gradient).max() / (np.abs(gradient).mean() + TINY)
