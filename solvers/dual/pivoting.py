@@ -28,15 +28,16 @@ def pivot(dual: BoxDual, iterate: Iterate, control: Control) -> tuple[Iterate | 
         except np.linalg.LinAlgError:
             break
         moved[inside] += step
-        weights, free = weights + dual.response(moved - z), free + free_step
-        z = np.clip(moved, at.lower, at.upper)
-        changing = np.where(is_inside, z != moved, dual.pressures(Iterate(z, weights, free)) < 0)
+        clipped = np.clip(moved, at.lower, at.upper)
+        # A singular system overshoots by so much that taking the excess back would leave only its rounding error.
+        z, weights, free = clipped, weights + dual.response(clipped - z), free + free_step
+        overshot = Iterate(z, weights + dual.response(moved - z), free)
+        changing = np.where(is_inside, z != moved, dual.pressures(overshot) < 0)
         changes = int(changing.sum())
         if not changes:
             return Iterate(z, weights, free), steps
         if changes >= most_changes or control.expired:
             break
-        weights += dual.response(z - moved)
         is_inside, most_changes = is_inside ^ changing, max(changes, MOST_STEPS - steps)
     return None, steps
 
