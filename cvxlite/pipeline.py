@@ -26,8 +26,9 @@ from .verifier.uniqueness import holds_strict_convexity, holds_uniqueness
 Status = Literal["optimal", "infeasible", "unbounded", "not_attained", "inaccurate", "limit"]
 LOST_DIGITS = Verdict("unknown", "The witness needs more digits than columns so far from zero leave: centre them.")
 OUT_OF_TIME = Verdict("unknown", "The time ran out before this was tested.")
-TESTED_WHEN_LATE = 50_000
-"""Up to this many nonzeros the verdicts take milliseconds, and are given even after the time limit."""
+TOO_CLOSE = Verdict("unknown", "Uniqueness is not decided: a second solution was found only to the tolerance.")
+SMALL = 50_000
+"""Up to this many nonzeros a verdict takes milliseconds, and is given even after the time limit."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,15 +80,18 @@ class Finding:
     def certificate(self, convex: Verdict) -> Certificate:
         existence, form = self.existence, self.proof_form
         found = existence.verdict.verdict
-        if self.status == "limit" and self.control.expired and size_of(form.composite) > TESTED_WHEN_LATE:
+        if self.status == "limit" and self.control.expired and not _is_small(form):
             return Certificate(convex, existence.verdict, *[OUT_OF_TIME] * 3)
         if found == "no":
             unique = Verdict("n/a", "There is no solution.")
         elif found == "yes" and self.attempt.accurate:
             solution = _for(form, self.attempt.solution)
             unique = settle_uniqueness(form, solution, self.control)
-            if form.centring and not holds_uniqueness(form, unique.to_dict(), solution.x, solution.z):
-                unique = LOST_DIGITS
+            # A second solution on a curved constraint is known only to the first one's error.
+            is_delicate = unique.verdict == "no" and form.user_size < form.composite.size and _is_small(form)
+            is_checked = form.centring or is_delicate
+            if is_checked and not holds_uniqueness(form, unique.to_dict(), solution.x, solution.z):
+                unique = LOST_DIGITS if form.centring else TOO_CLOSE
         else:
             structural = uniqueness_by_structure(form) if found == "yes" else None
             missing = "No solution was found to the tolerance." if found == "yes" else "Existence is not settled."
@@ -99,6 +103,10 @@ class Finding:
         optimum = {"x": solution.x, "dual": solution.z, "tol": self.control.tol}
         exists = replace(certificate.exists, evidence={**certificate.exists.evidence, "optimum": optimum})
         return replace(certificate, exists=exists)
+
+
+def _is_small(form: Form) -> bool:
+    return size_of(form.composite) <= SMALL
 
 
 def _for(form: Form, solution: Solution) -> Solution:

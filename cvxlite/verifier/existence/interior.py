@@ -175,10 +175,10 @@ class DualPoint:
         )
 
     def hold(self) -> Hold | None:
-        if not self.is_admitted:
-            return None
         if not len(self.free):
             return Hold()
+        if not self.is_admitted:
+            return None
         if any(rows.curved for rows in self.rows) and not any(rows.margins.any() for rows in self.rows):
             return None
         doubt, capacities = np.abs(self.residual) + self.rounding * self.magnitudes, self.capacities()
