@@ -1,11 +1,12 @@
-"""Chooses BLAS's thread count by the size of the problem.
+"""Chooses BLAS's threads by the size of the problem.
 
-NumPy and SciPy each bring a pool whose idle threads spin, so a method that alternates between the two on small
-matrices runs many times slower on two threads than on one.
+NumPy and SciPy can each bring a pool whose idle threads spin, so a method that alternates between the two runs up to
+five times slower on both than on neither. At most one pool therefore keeps its threads: NumPy's, which makes the
+passes over dense data, and only where those are long enough to share.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from threading import Lock
 from typing import Any
@@ -17,43 +18,51 @@ from .composite import Composite
 
 SMALLEST_LIMITED = 2_000
 """Below this many entries BLAS does not start its threads anyway."""
-SMALLEST_THREADED = 50_000_000
+SMALLEST_THREADED = 3_000_000
 
 
-@cache
-def _controller() -> Any:
-    return ThreadpoolController().select(user_api="blas")
-
-
-class _SharedLimit:
+class _Pool:
     """The setting belongs to the process, so the last solve to finish restores it."""
 
-    def __init__(self) -> None:
-        self._lock, self._users = Lock(), 0
-        self._limiter: Any = None
+    def __init__(self, library: Any) -> None:
+        self._library, self._users, self._threads = library, 0, 1
 
     @contextmanager
-    def held(self) -> Iterator[None]:
-        with self._lock:
+    def on_one_thread(self) -> Iterator[None]:
+        with _LOCK:
             if not self._users:
-                self._limiter = _controller().limit(limits=1)
+                self._threads = self._library.num_threads
+                self._library.set_num_threads(1)
             self._users += 1
         try:
             yield
         finally:
-            with self._lock:
+            with _LOCK:
                 self._users -= 1
                 if not self._users:
-                    self._limiter.restore_original_limits()
+                    self._library.set_num_threads(self._threads)
 
 
-_ONE_THREAD = _SharedLimit()
+_LOCK = Lock()
+
+
+@cache
+def _pools() -> list[_Pool]:
+    """NumPy's first."""
+    libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+    return [_Pool(library) for library in sorted(libraries, key=lambda library: "numpy" not in library.filepath)]
 
 
 @contextmanager
 def blas_threads(problem: Composite) -> Iterator[None]:
-    if SMALLEST_LIMITED <= sum(term.map.nnz for term in problem.terms) < SMALLEST_THREADED:
-        with _ONE_THREAD.held():
-            yield
-    else:
+    maps = [term.map for term in problem.terms]
+    if sum(part.nnz for part in maps) < SMALLEST_LIMITED:
+        yield
+        return
+    is_threaded = sum(part.nnz for part in maps if part.is_dense) >= SMALLEST_THREADED
+    with _LOCK:
+        pools = _pools()
+    with ExitStack() as limits:
+        for pool in pools[is_threaded:]:
+            limits.enter_context(pool.on_one_thread())
         yield
