@@ -161,7 +161,7 @@ class MatrixFrac(Atom):
         roots = np.sqrt(np.where(np.diag(values[1]) > 0, np.diag(values[1]), 1.0))
         eigenvalues, vectors = np.linalg.eigh(_symmetric_part(values[1]) / np.outer(roots, roots))
         squares = np.sum((vectors.T @ (values[0].reshape(len(roots), -1) / roots[:, None])) ** 2, axis=1)
-        return np.sum(squares / np.maximum(eigenvalues, EPS))
+        return np.sum(squares / np.maximum(np.abs(eigenvalues), EPS))
 
     def violation(self, *values: Any) -> float:
         return below_zero(eigenvalues_of(values[1]))
