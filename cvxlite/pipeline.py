@@ -19,6 +19,7 @@ from .form.form import Form
 from .solvers.composite import Outcome, Solution
 from .solvers.control import Control
 from .solvers.functions import Cone, LogSumExp, Smooth
+from .solvers.typical import typical_sizes
 from .verifier.existence import holds_coercivity, holds_existence
 from .verifier.existence.lifting import size_of
 from .verifier.uniqueness import holds_strict_convexity, holds_uniqueness
@@ -44,9 +45,9 @@ class Finding:
 
     @staticmethod
     def of(form: Form, control: Control, attempt: Attempt) -> "Finding":
-        if attempt.accurate and form.evaluate and form.user_size < form.composite.size:
-            # Cones are closed, but a domain as written, such as that of a nested log, may be open.
-            attempt = replace(attempt, accurate=all(map(isfinite, form.evaluate(form.point(attempt.solution.x)))))
+        if attempt.accurate and not _holds_as_written(form, attempt, control.tol):
+            was_chosen = len(attempt.answers) > 1 and attempt.backend != GENERAL_BACKEND
+            attempt = replace(attempt, accurate=False, is_final=not was_chosen)
         existence = settle_existence(form, attempt.solution, attempt.accurate, control)
         has_stalled = not attempt.accurate and attempt.backend == GENERAL_BACKEND
         if has_stalled and existence.verdict.verdict == "yes":
@@ -103,6 +104,20 @@ class Finding:
         optimum = {"x": solution.x, "dual": solution.z, "tol": self.control.tol}
         exists = replace(certificate.exists, evidence={**certificate.exists.evidence, "optimum": optimum})
         return replace(certificate, exists=exists)
+
+
+def _holds_as_written(form: Form, attempt: Attempt, tol: float) -> bool:
+    """Cones are closed, but a nested log has no value at zero, and matrix_frac jumps just outside its cone."""
+    if form.evaluate is None or attempt.accuracy is None or form.user_size == form.composite.size:
+        return True
+    x, lowered = attempt.solution.x, attempt.accuracy.objective
+    value, violation = form.evaluate(form.point(x))
+    if not (isfinite(value) and isfinite(violation)):
+        return False
+    # The general backend comes from inside the cones.
+    if attempt.backend == GENERAL_BACKEND or (excess := form.sense * value - lowered) <= tol * abs(lowered):
+        return True
+    return excess <= 10 * tol * (abs(lowered) + typical_sizes(form.composite, x, attempt.solution.z).objective)
 
 
 def _is_small(form: Form) -> bool:
