@@ -56,7 +56,7 @@ def add_gram(upper: Array, linear_map: LinearMap, hessian: Hessian = 1.0, sample
     """
     pieces = linear_map.pieces
     if not is_diagonal(hessian):
-        if (factor := kronecker_factor(pieces)) and _has_blocks(hessian, linear_map.rows // factor.rows):
+        if (factor := kronecker_factor(pieces)) and is_blocked(hessian, linear_map.rows // factor.rows):
             span = slice(pieces[0].start, pieces[-1].span.stop)
             return _add_kronecker(upper[span, span], factor, np.asarray(hessian.data), sample)  # type: ignore[union-attr]
     elif is_dense_run(pieces) and (isinstance(hessian, np.ndarray) or sample is not None):
@@ -135,17 +135,17 @@ def _add_square(upper: Array, piece: Piece, hessian: Hessian) -> None:
             _add_weighted(upper, block, weights)
         else:
             upper += block_gram(block) if weights == 1 else weights * block_gram(block)
-    elif (factor := kronecker_factor([piece])) and _has_blocks(hessian, block.rows // factor.rows):
+    elif (factor := kronecker_factor([piece])) and is_blocked(hessian, block.rows // factor.rows):
         _add_kronecker(upper, factor, np.asarray(hessian.data), None)  # type: ignore[union-attr]
     else:
         upper += _cross(piece, piece, hessian)
 
 
-def _has_blocks(hessian: Matrix, width: int) -> bool:
-    """Whether the matrix is block diagonal, and stored as such."""
-    if not sp.issparse(hessian) or hessian.format != "bsr" or hessian.blocksize != (width, width):
+def is_blocked(hessian: Matrix, width: int | None = None) -> bool:
+    """Whether it is block diagonal and stored as such, in square blocks of this width if one is given."""
+    if not isinstance(hessian, sp.bsr_array) or hessian.blocksize != (width or hessian.blocksize[0],) * 2:
         return False
-    steps = np.arange(hessian.shape[0] // width + 1)
+    steps = np.arange(len(hessian.indptr))
     return np.array_equal(hessian.indptr, steps) and np.array_equal(hessian.indices, steps[:-1])
 
 

@@ -35,7 +35,7 @@ def whitened(problem: Composite) -> Whitening | None:
     matrices = [term.map.dense() for term in problem.terms]
     scaled, units = equilibrated(np.vstack(matrices))
     _, triangle, order = qr(scaled, mode="raw", pivoting=True)
-    if not (rank := np.count_nonzero(np.abs(triangle.diagonal()) > DEPENDENT * abs(triangle[0, 0]))):
+    if not (rank := int(np.count_nonzero(np.abs(triangle.diagonal()) > DEPENDENT * abs(triangle[0, 0])))):
         return None
     basis = np.zeros((problem.size, rank))
     basis[order[:rank]] = solve_triangular(triangle[:rank, :rank], np.eye(rank)) * units[order[:rank], None]

@@ -4,17 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..arrays import Array, Indices, Matrix, dense
-from ..gram import Hessian, times
-
-
-def is_blocked(curvature: Hessian) -> bool:
-    """Whether it is stored as diagonal blocks."""
-    return (
-        isinstance(curvature, sp.bsr_array)
-        and np.array_equal(curvature.indices, np.arange(len(curvature.indptr) - 1))
-        and np.array_equal(curvature.indptr[:-1], curvature.indices)
-        and curvature.blocksize[0] == curvature.blocksize[1]
-    )
+from ..gram import times
 
 
 def block_root(curvature: Matrix) -> Matrix:

@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..arrays import Array, Indices, Matrix, absolute_sum, dense, spread
-from ..gram import Hessian, gram, is_diagonal, times
-from .block_diagonal import block_root, blocked_product, is_blocked
+from ..gram import Hessian, gram, is_blocked, is_diagonal, times
+from .block_diagonal import block_root, blocked_product
 from .factor import Factor, submatrix
 from .lines import NO_LINES, Floats, Lines, aligned, dense_columns, own_columns, sparse_columns
 from .working_set import WorkingSet
