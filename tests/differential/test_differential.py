@@ -21,7 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SEEDS = range(*map(int, os.environ.get("CVXLITE_DIFFERENTIAL", "0:150").split(":")))
 FORCED_SECONDS = 0.2
 """A forced perceptron never ends on a system that has no solution."""
-ONCE_FAILED = (4911, 5887, 7544, 10429, 13350, 13436, 16355, 18443, 22114, 26618, 26766, 27292, 30523)
+ONCE_FAILED = (4911, 5887, 7544, 10429, 13350, 13436, 16355, 18443, 22114, 26618, 26766, 27292, 30523, 11702)
 """Equations whose rows have very different units, a row without entries, nested functions that reach zero,
 and verdicts that the verifier would not accept."""
 DEFINITE = ("optimal", "infeasible", "unbounded", "not_attained")

@@ -41,7 +41,7 @@ class Semidefinite(Cone):
         try:
             np.linalg.cholesky(-smat(z))
         except np.linalg.LinAlgError:
-            return z - self.prox(z, 1.0)
+            return -self.prox(-z, 1.0)
         return z
 
     def prox(self, v: Array, step: float) -> Array:
