@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from math import inf
 
 import numpy as np
 
 from .backends import Offer, Refusal, built_in, named
+from .backends.auction import GENERAL_BACKEND, Answers
 from .errors import Error, did_you_mean
 from .form.form import Form
 from .solvers.accuracy import Accuracy, measure, measure_solution
@@ -19,7 +19,6 @@ from .solvers.plateau import across_plateau
 from .solvers.taming import tamed
 from .solvers.whitening import whitened
 
-GENERAL_BACKEND = "barrier"
 COMMON_OPTIONS = ("backend", "tol", "time_limit", "verbose", "polish")
 FAR_OFF = 100.0
 NEARLY_RIGHT = 1e-4
@@ -110,10 +109,10 @@ def _judged_again(form: Form, control: Control, attempt: Attempt) -> Attempt:
 
 
 def _dispatched(form: Form, control: Control, backend: str | None, start: Solution | None, polish: bool) -> Attempt:
+    answers: Mapping[str, Offer | Refusal]
     if backend is None:
-        answers = {name: candidate.offer(form) for name, candidate in built_in().items()}
-        backend = min(answers, key=lambda name: (getattr(answers[name], "cost", inf), name != GENERAL_BACKEND))
-        forced = False
+        auction = Answers(form)
+        answers, backend, forced = auction, auction.cheapest(), False
     else:
         answers, forced = {backend: named(backend).offer(form)}, True
         control = replace(control, options={**control.options, "forced": True})

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from math import isfinite
 from typing import Literal
 
+from .backends.auction import GENERAL_BACKEND
 from .certificate import Certificate, Verdict
 from .certify.existence import Existence, existence_by_structure, settle_coercivity, settle_existence, solved_on_face
 from .certify.uniqueness import (
@@ -14,7 +15,7 @@ from .certify.uniqueness import (
     settle_uniqueness,
     uniqueness_by_structure,
 )
-from .dispatch import GENERAL_BACKEND, Attempt, solved_whitened
+from .dispatch import Attempt, solved_whitened
 from .form.form import Form
 from .solvers.composite import Outcome, Solution
 from .solvers.control import Control

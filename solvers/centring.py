@@ -82,7 +82,8 @@ def _is_far(block: Block) -> bool:
         return False
     # Two rows rule out nearly every column of data that is not far.
     first, second = (sample := _sample(block))[:2]
-    return bool(_far_columns(sample[:, FAR * np.abs(first - second) < np.abs(first)]).any())
+    suspects = FAR * np.abs(first - second) < np.abs(first)
+    return bool(suspects.any() and _far_columns(sample[:, suspects]).any())
 
 
 def _far_columns(sample: Array) -> Mask:

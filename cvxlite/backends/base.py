@@ -37,4 +37,4 @@ class Backend(ABC):
 
     @abstractmethod
     def offer(self, form: Form) -> Offer | Refusal:
-        """Decide from the structure alone. Every solve asks every backend, so this takes microseconds."""
+        """Decide from the structure alone. Most solves ask every backend, so this takes microseconds."""

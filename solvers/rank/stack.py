@@ -86,12 +86,12 @@ def _on_columns(stack: Stack, free: Indices, most: int, work: float) -> Kernel |
     width, count = len(free), height(stack)
     if count == 0:
         return Kernel(coordinates(width, most), width <= most)
+    if any(rows is None and _is_settled_by_gram(part, free) for part, rows in stack):
+        return Kernel(np.zeros((width, 0)))
     entries = sum(_height(part, rows) * part.nnz / part.rows for part, rows in stack)
     dense_height = sum(_height(part, rows) for part, rows in stack if part.is_dense)
     if count * width <= SMALL:
         return dense_kernel(stacked(stack, free, as_dense=True), most, np.inf)
-    if any(rows is None and _is_settled_by_gram(part, free) for part, rows in stack):
-        return Kernel(np.zeros((width, 0)))
     if dense_height >= width or (count >= 8 * width and width**2 <= entries):
         return _by_sampling(stack, free, most, work)
     if 3 * dense_height > count:

@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse as sp
 
-from ...dispatch import GENERAL_BACKEND, Attempt, solve_form
+from ...backends.auction import GENERAL_BACKEND
+from ...dispatch import Attempt, solve_form
 from ...form.form import Form
 from ...solvers.arrays import Array, dense
 from ...solvers.composite import Composite, Dual, Outcome, Term
