@@ -22,6 +22,7 @@ from .pipeline import Finding, Status
 from .report.text import result_text
 from .solvers.arrays import Array
 from .solvers.control import Control
+from .solvers.threads import blas_threads
 
 if TYPE_CHECKING:
     from .analysis.summary import Summary
@@ -93,7 +94,8 @@ class Result:
     @cached_property
     def certificate(self) -> Certificate:
         started = time.perf_counter()
-        certificate = self.finding.certificate(self.problem.convex)
+        with blas_threads(self.finding.form.composite):
+            certificate = self.finding.certificate(self.problem.convex)
         for part in ("certificate", "total"):
             self.seconds[part] += time.perf_counter() - started
         return certificate
@@ -150,7 +152,8 @@ class Result:
             return self[name], self[name]
         self.problem.check_unchanged()
         columns = np.arange(slot.span.start, slot.span.stop)
-        ends = ranges(form, self.finding.attempt.solution, columns, Control(self.finding.control.tol))
+        with blas_threads(form.composite):
+            ends = ranges(form, self.finding.attempt.solution, columns, Control(self.finding.control.tol))
         lowest, highest = (slot.value(np.concatenate([np.zeros(slot.start), end])) for end in ends)
         return (lowest, highest) if slot.shape else (float(lowest), float(highest))
 

@@ -15,6 +15,7 @@ import scipy.linalg  # noqa: F401  Its BLAS must be loaded before the controller
 from threadpoolctl import ThreadpoolController
 
 from .composite import Composite
+from .functions import Quadratic
 
 SMALLEST_LIMITED = 2_000
 """Below this many entries BLAS does not start its threads anyway."""
@@ -59,7 +60,9 @@ def blas_threads(problem: Composite) -> Iterator[None]:
     if sum(part.nnz for part in maps) < SMALLEST_LIMITED:
         yield
         return
-    is_threaded = sum(part.nnz for part in maps if part.is_dense) >= SMALLEST_THREADED
+    # SciPy's threads have just proved a quadratic form convex, and still spin.
+    has_form = any(isinstance(term.function, Quadratic) for term in problem.terms)
+    is_threaded = not has_form and sum(part.nnz for part in maps if part.is_dense) >= SMALLEST_THREADED
     with _LOCK:
         pools = _pools()
     with ExitStack() as limits:

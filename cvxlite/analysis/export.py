@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
+from math import isfinite
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,7 +23,8 @@ if TYPE_CHECKING:
 Columns = Sequence[tuple[str, Any]]
 """Each heading with its cells. The first column names the rows."""
 
-FORMULA_SIGNS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+FORMULA_START = re.compile(r'(?:^|(?<=;))(?=[ "]*[-=+@＝＋－＠])')
+"""Where the separator is a semicolon, a spreadsheet starts a new cell after each."""
 
 
 def entry_names(slots: Iterable[Slot]) -> list[str]:
@@ -56,10 +59,8 @@ def csv_text(columns: Columns) -> str:
 def _cell(value: Any) -> str | float:
     """Names come from users' files, and a spreadsheet would run one that looks like a formula."""
     if not isinstance(value, str):
-        return float(value) if np.isfinite(value) else ""
-    text = _one_line(value)
-    # Where the separator is a semicolon, a spreadsheet starts a new cell after each.
-    return ";".join("'" + part if part.lstrip(' "').startswith(FORMULA_SIGNS) else part for part in text.split(";"))
+        return float(value) if isfinite(value) else ""
+    return FORMULA_START.sub("'", _one_line(value))
 
 
 def _one_line(text: str) -> str:

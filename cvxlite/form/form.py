@@ -49,6 +49,8 @@ class Slot:
         return value[rows, columns] if self.symmetric else value.ravel()
 
     def entry_name(self, entry: int) -> str:
+        if len(self.shape) == 1:
+            return f"{self.name}[{self.labels[entry] if self.labels else entry}]"
         if self.symmetric:
             position = [int(axis[entry]) for axis in triangle(self.shape[0])[:2]]
         else:

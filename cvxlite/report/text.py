@@ -19,6 +19,8 @@ WIDEST_NAME = 40
 
 def printable(text: str) -> str:
     """Names come from users' files, so their control characters must not reach a terminal."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
