@@ -36,7 +36,7 @@ def without_dust(problem: Composite, x: Array, objective: float) -> Array | None
 
 
 def _is_on_variables(term: Term) -> bool:
-    return not has_nonzero(term.offset) and term.map.selection is not None
+    return not has_nonzero(term.offset) and term.map.is_selection
 
 
 def _penalty(term: Term, x: Array) -> tuple[Indices, Array, Array] | None:

@@ -149,15 +149,21 @@ class LinearMap:
         block = self.pieces[0].block if len(self.pieces) == 1 else None
         return block if isinstance(block, Stencil) else None
 
+    @property
+    def is_selection(self) -> bool:
+        """Whether it has a `selection`, without listing the columns of a long identity."""
+        if (stencil := self.stencil) and len(stencil.taps) == 1:
+            return not has_zero(self.pieces[0].scale * stencil.taps[0])
+        return self.selection is not None
+
     @cached_property
     def selection(self) -> tuple[Indices, Array] | None:
         """(columns, coefficients) if each row is a nonzero multiple of one variable. Columns may repeat."""
         if (stencil := self.stencil) and len(stencil.taps) == 1:
             piece = self.pieces[0]
-            coefficients = piece.scale * stencil.taps[0]
-            if not has_zero(coefficients):
-                return np.arange(piece.start, piece.start + self.rows), spread(coefficients, self.rows)
-            return None
+            if not self.is_selection:
+                return None
+            return np.arange(piece.start, piece.start + self.rows), spread(piece.scale * stencil.taps[0], self.rows)
         if self.stencil or self._has_a_full_row() or np.any(np.diff(self.sparse.indptr) != 1):
             return None
         return self.sparse.indices.astype(np.intp), self.sparse.data

@@ -64,7 +64,7 @@ class Binding:
         except RecursionError:
             raise Error("the model nests its nonlinear functions too deeply") from None
         columns, weights = linear.coefficients()
-        cost = np.asarray(np.bincount(columns, weights, binder.size), dtype=float)
+        cost: Any = np.bincount(columns, weights, binder.size) if len(columns) else np.zeros(binder.size)
         terms, origins = finish(binder.drafts, binder.size)
         composite = Composite(binder.size, terms, cost, linear.offset)
         slots, row_names = tuple(self.slots.values()), self.template.model.row_names

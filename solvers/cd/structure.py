@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..composite import Composite, Term
+from ..composite import Composite
 from ..curvature import is_smooth
 from ..functions import GroupNorm, Piecewise
 
@@ -34,8 +34,8 @@ def classify(problem: Composite) -> Structure | Obstacle:
     for index, term in enumerate(problem.terms):
         function = term.function
         if is_smooth(function):
-            (structure.diagonal if function.separable and _selects(term) else structure.coupled).append(index)
-        elif not isinstance(function, Piecewise | GroupNorm) or not _selects(term):
+            (structure.diagonal if function.separable and term.map.is_selection else structure.coupled).append(index)
+        elif not isinstance(function, Piecewise | GroupNorm) or not term.map.is_selection:
             return Obstacle(index, "is neither smooth nor separable, so coordinate descent could stall on it")
         else:
             (structure.kinked if isinstance(function, Piecewise) else structure.grouped).append(index)
@@ -47,7 +47,3 @@ def classify(problem: Composite) -> Structure | Obstacle:
         if taken.max() > 1:
             return Obstacle(index, "has overlapping groups, so it is not separable")
     return structure
-
-
-def _selects(term: Term) -> bool:
-    return term.map.selection is not None

@@ -7,7 +7,6 @@ That covers total variation and isotonic regression. One more penalty that is al
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.blas import dasum
 
 from ..arrays import Array, Entries, is_one, spread
 from ..composite import Composite, Outcome, Solution, Term
@@ -82,7 +81,7 @@ def solve_chain(chain: Chain) -> Solution:
 
     problem, link, size = chain.problem, chain.differences.function, chain.problem.size
     assert isinstance(link, Piecewise)
-    cost = problem.cost if dasum(problem.cost) else None
+    cost = problem.cost if problem.has_cost else None
     weights, targets = _combined(chain, cost)
     ends = link.lower * chain.scale, link.upper * chain.scale
     lower, upper = np.minimum(*ends), np.maximum(*ends)

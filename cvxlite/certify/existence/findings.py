@@ -9,7 +9,7 @@ import numpy as np
 from ...certificate import Verdict
 from ...errors import in_words
 from ...form.form import Form
-from ...solvers.arrays import Array
+from ...solvers.arrays import Array, absolute_sum
 from ...verifier.existence.lifting import with_intercept
 
 Evidence = dict[str, Any]
@@ -80,7 +80,7 @@ _GROUNDS = {
 
 def attained(form: Form, evidence: Evidence, point: Array, x: Array) -> Existence:
     """`point` is the feasible point that the proof uses. The origin goes without saying."""
-    evidence = {**evidence, "point": point} if point.any() else evidence
+    evidence = {**evidence, "point": point} if absolute_sum(point) else evidence
     if form.goal == "find":
         return Existence(Verdict("yes", "A point that satisfies every constraint was found.", evidence), "optimal", x)
     reason, *steps = _GROUNDS[evidence["rule"]]
