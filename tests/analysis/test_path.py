@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
-from sklearn.linear_model import ElasticNet, LogisticRegression, lasso_path
+from sklearn.linear_model import ElasticNet, lasso_path
 
 import cvxlite as cl
 from tests.analysis.samples import N, P, X, model, signs, weights, y
@@ -128,11 +128,13 @@ def test_a_weight_that_is_not_proportional_to_the_parameter():
     assert_allclose(path[-1]["b"], path[-2]["b"])
 
 
-def test_a_logistic_path_matches_scikit_learn():
+def test_a_logistic_path_matches_cvxpy():
     path = cl.parse("minimize logistic(X*b, s) + lam*norm1(b)", X=X, s=signs, lam=1).path("lam", [1, 8, 3])
     for lam, result in zip([1, 8, 3], path, strict=True):
-        peer = LogisticRegression(l1_ratio=1, C=1 / lam, solver="liblinear", fit_intercept=False, tol=1e-10)
-        assert_allclose(result["b"], peer.fit(X, signs).coef_[0], atol=1e-5)
+        b = cp.Variable(P)
+        objective = cp.sum(cp.logistic(-cp.multiply(signs, X @ b))) + lam * cp.norm1(b)
+        cp.Problem(cp.Minimize(objective)).solve(cp.CLARABEL, tol_gap_abs=1e-11, tol_gap_rel=1e-11, tol_feas=1e-11)
+        assert_allclose(result["b"], b.value, atol=1e-5)
 
 
 def test_a_sum_to_zero_path_matches_cvxpy():

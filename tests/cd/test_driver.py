@@ -32,7 +32,8 @@ def lasso(lam):
 
 
 def test_a_path_keeps_one_gram_matrix_and_matches_scikit_learn():
-    alphas, expected, _ = lasso_path(X, Y, alphas=30, eps=0.02, tol=1e-13, max_iter=10**5)
+    grid = np.abs(X.T @ Y).max() / N * np.geomspace(1, 0.02, 30)
+    alphas, expected, _ = lasso_path(X, Y, alphas=grid, tol=1e-13, max_iter=10**5)
     solution, hessians = None, []
     for alpha, coefficients in zip(alphas[1:], expected.T[1:], strict=True):
         previous, solution = solution, run([SQUARED, lasso(alpha * N)], solution)

@@ -45,7 +45,9 @@ class Index(Gather):
         return self.shape, positions.tobytes() if isinstance(positions, np.ndarray) else positions
 
     def evaluate(self, *values: Any) -> Any:
-        picked = values[0][self.index if len(self.index) > 1 else self.index[0]]
+        # An entrywise product is COO, which older SciPy cannot index.
+        whole = values[0].tocsr() if getattr(values[0], "format", None) == "coo" else values[0]
+        picked = whole[self.index if len(self.index) > 1 else self.index[0]]
         return picked if self.ndim == 2 else np.reshape(dense_if_sparse(picked), self.shape)[()]
 
     def spelled(self, show: Show) -> str:
