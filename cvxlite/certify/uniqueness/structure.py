@@ -6,7 +6,7 @@ import numpy as np
 
 from ...certificate import Verdict
 from ...form.form import Form
-from ...solvers.arrays import Array, has_zero
+from ...solvers.arrays import Array
 from ...solvers.composite import Composite, Term
 from ...solvers.functions import Piecewise
 from ...solvers.rank import Kernel, height, kernel, without_selections
@@ -61,8 +61,7 @@ def _is_ridge_on(term: Term, count: int) -> bool:
     stencil, function = term.map.stencil, term.function
     if not (stencil and len(stencil.taps) == 1 and isinstance(function, Piecewise) and function.is_square):
         return False
-    piece = term.map.pieces[0]
-    return piece.start == 0 and stencil.rows >= count and not has_zero(piece.scale * stencil.taps[0])
+    return term.map.pieces[0].start == 0 and stencil.rows >= count and term.map.is_selection
 
 
 def strict_kernel(problem: Composite) -> Kernel | None:
