@@ -60,8 +60,6 @@ class Problem:
         self.convex, self._form = settle_convexity(binding)
         self._start: Solution | None = None
         self.latest: Solution | None = None
-        self._was_read = False
-        """Whether anything may have been computed from a design matrix, and kept."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The form holds closures, so it is made again."""
@@ -121,7 +119,7 @@ class Problem:
     @within_memory()
     def attempt(self, control: Control, backend: str | None = None, polish: bool = True) -> Result:
         """Solve, and leave all of the certificate but existence until it is read."""
-        started, self._was_read = time.perf_counter(), True
+        started = time.perf_counter()
         attempt = solve_form(self.form, control, backend, self._start, polish)
         solved = time.perf_counter()
         finding = Finding.of(self.form, control, attempt)
@@ -151,8 +149,6 @@ class Problem:
         if start and problem._form and any(isinstance(data, Data) and data.shape for data in fresh.values()):
             start = None if is_far_off(start, problem._form.composite) else start
         problem._start = start
-        # The two share their matrices, and with them whatever either computes.
-        problem._was_read = self._was_read = True
         return problem
 
     @within_memory()
@@ -217,12 +213,14 @@ class Problem:
         return self.binding.evaluate(values)
 
     def _check_before_reading(self) -> None:
-        """An edit of a design matrix before it is first read cannot mix two versions of it."""
-        self.check_unchanged(but=() if self._was_read else self.binding.template.designs)
+        """An edit of a matrix before it is first read cannot mix two versions of it."""
+        template, evaluator = self.binding.template, self.binding.evaluator
+        # A proof beyond the rules, or a size or a default, reads the data by another evaluator.
+        unread = filter(evaluator.is_unread, template.leaves if self.convex.evidence["method"] == "rules" else ())
+        self.check_unchanged(but={leaf for leaf in unread if getattr(leaf, "name", None) not in template.structural})
 
     def check_unchanged(self, but: Container[Expr] = ()) -> None:
         """Large arrays are not copied, so the caller could have changed one under us."""
-        self._was_read = True
         for leaf in self.binding.template.leaves:
             if leaf not in but and self.binding.evaluator.data(leaf).was_changed:
                 raise Error(

@@ -74,7 +74,7 @@ class Affine:
         pieces = [
             Piece(piece.start + run.start, Stencil(size, piece.block.taps), pick(piece.scale, run))
             if isinstance(piece.block, Stencil)
-            else Piece(piece.start, Stored(piece.block.matrix[run]), pick(piece.scale, run))
+            else Piece(piece.start, Stored(piece.block.stored[run]), pick(piece.scale, run))
             for piece in self.pieces
         ]
         return Affine(size, tuple(pieces) if size else (), pick(self.offset, run))

@@ -26,6 +26,11 @@ def dense(matrix: Matrix) -> Array:
     return matrix.toarray()
 
 
+def in_double(matrix: Matrix) -> Matrix:
+    """In float64: the matrix itself, unless it is in float32."""
+    return matrix.astype(float) if matrix.dtype == np.float32 else matrix
+
+
 def spread(entries: Entries, size: int) -> Array:
     """A read-only vector of the entries, without a copy."""
     if isinstance(entries, float):

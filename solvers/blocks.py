@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from .arrays import Array, Indices, Matrix
-from .magnitudes import absolute_product, absolute_skinny_product
+from .arrays import Array, Indices, Matrix, in_double
+from .magnitudes import absolute_skinny_product, dense_product
 from .skinny import skinny_product, skinny_transposed_product
 
 # Temporaries of this many entries stay in the processor's cache.
@@ -44,16 +44,27 @@ class Block(ABC):
     @property
     @abstractmethod
     def matrix(self) -> Matrix:
-        """The entries, which the caller must not change."""
+        """The entries in float64, which the caller must not change."""
+
+    @property
+    def stored(self) -> Matrix:
+        """The same as they are held, which for dense data may be in float32. Arithmetic on these can round."""
+        return self.matrix
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether it is certain that nobody has looked at the entries."""
+        return False
 
     def take(self, rows: Indices) -> "Block":
-        return Stored(self.matrix[rows])
+        return Stored(self.stored[rows])
 
     def columns(self, columns: Indices) -> Matrix:
         """A copy of some columns; CSC if the block is sparse."""
         if not self.is_dense:
             return self.csc[:, columns]
-        return self.matrix.take(columns, axis=1) if self.matrix.flags.c_contiguous else self.matrix[:, columns]
+        stored = self.stored
+        return in_double(stored.take(columns, axis=1) if stored.flags.c_contiguous else stored[:, columns])
 
     def entries(self, rows: Indices | None, columns: Indices) -> Matrix:
         """Those in some rows (None for all) and some increasing columns. The caller must not change them."""
@@ -83,60 +94,71 @@ class Block(ABC):
 
 
 class Stored(Block):
-    """A float64 matrix held as given: dense in either memory order, CSR or CSC."""
+    """A matrix held as given: dense in either memory order, CSR or CSC. Only a dense one may be in float32."""
 
     def __init__(self, matrix: Matrix) -> None:
         self.is_dense = isinstance(matrix, np.ndarray)
-        self._matrix = matrix if self.is_dense or matrix.format in ("csr", "csc") else sp.csr_array(matrix)
+        self._given = matrix if self.is_dense or matrix.format in ("csr", "csc") else sp.csr_array(matrix)
         self.rows, self.cols = matrix.shape
         self.nnz = int(matrix.size if self.is_dense else matrix.nnz)
 
+    @cached_property
+    def stored(self) -> Matrix:
+        return self._given
+
     @property
+    def is_unread(self) -> bool:
+        return "stored" not in vars(self)
+
+    @cached_property
     def matrix(self) -> Matrix:
-        return self._matrix
+        return in_double(self.stored)
 
     def matvec(self, x: Array) -> Array:
         return self._remembered(self._product, x)
 
     def rmatvec(self, z: Array) -> Array:
-        return self._remembered(self._transposed.__matmul__, z)
+        return self._remembered(self._transposed_product, z)
 
     def abs_matvec(self, x: Array) -> Array:
         return self._remembered(self._absolute_product, x)
 
     def entries(self, rows: Indices | None, columns: Indices) -> Matrix:
-        matrix = self._matrix
+        matrix = self.stored
         if rows is None or len(columns) == self.cols:
             return super().entries(rows, columns)
         if not self.is_dense:
             return matrix[:, columns][rows] if matrix.format == "csc" else matrix[rows][:, columns]
         if matrix.flags.c_contiguous:
-            return matrix.take(rows[:, None] * self.cols + columns)
-        return matrix[:, columns][rows] if 4 * len(rows) > self.rows else matrix[rows[:, None], columns]
+            return in_double(matrix.take(rows[:, None] * self.cols + columns))
+        return in_double(matrix[:, columns][rows] if 4 * len(rows) > self.rows else matrix[rows[:, None], columns])
 
     def _product(self, x: Array) -> Array:
         if self.cols == 1 and self.is_dense:
-            return self._matrix[:, 0] * x[0]
-        by_column = self._matrix.flags.f_contiguous if self.is_dense else self._matrix.format == "csc"
+            return self.matrix[:, 0] * x[0]
+        by_column = self.stored.flags.f_contiguous if self.is_dense else self.stored.format == "csc"
         if self.nnz > CHUNK_ENTRIES and (self.is_dense or by_column):
             support = np.flatnonzero(x)
             if len(support) * (4 if by_column else 48) < self.cols:
                 return self.columns(support) @ x[support]
-        return self._matrix @ x
+        return dense_product(self.stored, x) if self.is_dense else self.stored @ x
+
+    def _transposed_product(self, z: Array) -> Array:
+        return dense_product(self._transposed, z) if self.is_dense else self._transposed @ z
 
     def _absolute_product(self, x: Array) -> Array:
-        return absolute_product(self._matrix, x) if self.is_dense else self._absolute @ x
+        return dense_product(self.stored, x, is_absolute=True) if self.is_dense else self._absolute @ x
 
     def abs_rmatvec(self, z: Array) -> Array:
-        return absolute_product(self._transposed, z) if self.is_dense else self._absolute_transposed @ z
+        return dense_product(self._transposed, z, is_absolute=True) if self.is_dense else self._absolute_transposed @ z
 
     @cached_property
     def _transposed(self) -> Matrix:
-        return self._matrix.T
+        return self.stored.T
 
     @cached_property
     def _absolute(self) -> Matrix:
-        return abs(self._matrix)
+        return abs(self.stored)
 
     @cached_property
     def _absolute_transposed(self) -> Matrix:
@@ -237,4 +259,4 @@ def structured(matrix: Matrix) -> Block:
         taps = tuple(float(diagonal[0]) for diagonal in diagonals)
         if count == rows * np.count_nonzero(taps) > 0 and all(np.all(d == d[0]) for d in diagonals):
             return Stencil(rows, taps)
-    return Stored(sp.csr_array(matrix) if is_dense and cols > 4 * FEW_PER_ROW else matrix)
+    return Stored(sp.csr_array(matrix, dtype=float) if is_dense and cols > 4 * FEW_PER_ROW else matrix)

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from .arrays import Array, Indices, Mask
+from .arrays import Array, Indices, Mask, in_double
 from .blocks import Block, Kronecker, Stored
 from .composite import Composite
 from .functions import Quadratic
@@ -70,11 +70,11 @@ def _width(piece: Piece) -> int:
 def _is_kernel(piece: Piece, problem: Composite) -> bool:
     """A kernel machine is known by one matrix in both its loss and its penalty, so that must stay as it is."""
     functions = (term.function for term in problem.terms)
-    return any(isinstance(function, Quadratic) and function.matrix is _data(piece).matrix for function in functions)
+    return any(isinstance(function, Quadratic) and function.matrix is _data(piece).stored for function in functions)
 
 
 def _sample(block: Block) -> Array:
-    return block.matrix[:: max(1, block.rows // SAMPLED_ROWS)]
+    return in_double(block.stored[:: max(1, block.rows // SAMPLED_ROWS)])
 
 
 def _is_far(block: Block) -> bool:
@@ -96,7 +96,7 @@ def _constant_columns(linear_map: LinearMap) -> Iterator[tuple[Piece, int]]:
         if (data := _data(piece)).is_dense:
             sample = _sample(data)
             for column in np.flatnonzero((np.ptp(sample, axis=0) == 0) & (sample[0] != 0)).tolist():
-                if np.ptp(data.matrix[:, column]) == 0:
+                if np.ptp(data.stored[:, column]) == 0:
                     yield piece, column
 
 
@@ -126,7 +126,7 @@ def _centring(
     for piece, ratio in zip(far, first, strict=True):
         data, centres = _centred_block(_data(piece))
         blocks[piece.start] = Kronecker(data, width) if isinstance(piece.block, Kronecker) else data
-        shifts[piece.span] = np.repeat(centres * ratio / _data(constant).matrix[0, column], width)
+        shifts[piece.span] = np.repeat(centres * ratio / float(_data(constant).stored[0, column]), width)
         targets[piece.span] = np.tile(intercepts, data.cols)
     fresh = {
         old: LinearMap(old.rows, old.cols, [replace(p, block=blocks.get(p.start, p.block)) for p in old.pieces])
@@ -142,5 +142,5 @@ def _centred_block(block: Block) -> tuple[Stored, Array]:
         # An entry of the column, rather than its mean, makes the subtraction exact.
         sample = _sample(block)
         centres = np.sort(sample, axis=0)[len(sample) // 2] * _far_columns(sample)
-        _centred_blocks[block] = Stored(block.matrix - centres), centres
+        _centred_blocks[block] = Stored(block.stored - centres), centres
     return _centred_blocks[block]

@@ -1,24 +1,26 @@
-"""Products with |A| for a dense A, in one pass and without a copy."""
+"""The products with a dense A that BLAS lacks, in one pass and without a copy: with |A|, and with float32 entries."""
 
 import numpy as np
 
-from .arrays import Array, Matrix
+from .arrays import Array, Indices, Matrix
 from .compiled import kernel
 
 COPIED_ENTRIES = 1 << 16
 """Up to here |A| stays in the processor's cache, and a small job is spared the kernels."""
 
 
-def absolute_product(matrix: Array, vector: Array) -> Array:
-    """|matrix| @ vector."""
-    if matrix.size <= COPIED_ENTRIES or not matrix.flags.forc:
-        return np.abs(matrix) @ vector
+def dense_product(matrix: Array, vector: Array, is_absolute: bool = False) -> Array:
+    """matrix @ vector, or |matrix| @ vector, in double precision even if the matrix is stored in single."""
+    if matrix.size <= COPIED_ENTRIES or not matrix.flags.forc or (matrix.dtype == float and not is_absolute):
+        return (np.abs(matrix) if is_absolute else matrix) @ vector
     by_rows = matrix.flags.c_contiguous
-    stored = (matrix if by_rows else matrix.T).view()
-    stored.flags.writeable = False  # So that one compiled signature serves all callers.
-    product = np.zeros(len(matrix))
-    used = len(vector) - int(np.argmax(vector[::-1] != 0))
-    (_add_dots if by_rows else _add_rows)(stored, np.array(vector[:used], dtype=float), product)
+    lines = (matrix if by_rows else matrix.T).view()
+    lines.flags.writeable = False  # So that one compiled signature serves all callers.
+    product, vector = np.zeros(len(matrix)), np.array(vector, dtype=float)
+    if by_rows:
+        _dot_lines(lines, vector[: len(vector) - int(np.argmax(vector[::-1] != 0))], is_absolute, product)
+    else:
+        _add_lines(lines, np.flatnonzero(vector), vector, is_absolute, product)
     return product
 
 
@@ -40,19 +42,35 @@ def absolute_skinny_product(matrix: Matrix, narrow: Array) -> Array:
     return product
 
 
-@kernel(fastmath={"reassoc", "contract"})
-def _add_dots(matrix: Array, vector: Array, product: Array) -> None:
-    for row in range(matrix.shape[0]):
-        total = 0.0
-        for column in range(len(vector)):
-            total += abs(matrix[row, column]) * vector[column]
-        product[row] += total
+@kernel(lean=True, forceinline=True)
+def _entry(value: float, is_absolute: bool) -> float:
+    return np.float64(abs(value) if is_absolute else value)
 
 
-@kernel(fastmath={"contract"})
-def _add_rows(matrix: Array, weights: Array, product: Array) -> None:
-    for row in range(len(weights)):
-        weight = weights[row]
-        if weight != 0:
-            for column in range(matrix.shape[1]):
-                product[column] += abs(matrix[row, column]) * weight
+@kernel(lean=True, fastmath={"reassoc", "contract"})
+def _dot_lines(lines: Array, vector: Array, is_absolute: bool, product: Array) -> None:
+    """Four distant lines at a time, which memory delivers faster than one."""
+    quarter, last = (len(product) + 3) // 4, len(product) - 1
+    for a in range(quarter):
+        b, c, d = min(a + quarter, last), min(a + 2 * quarter, last), min(a + 3 * quarter, last)
+        p = q = r = s = 0.0
+        for i in range(len(vector)):
+            p, q = p + _entry(lines[a, i], is_absolute) * vector[i], q + _entry(lines[b, i], is_absolute) * vector[i]
+            r, s = r + _entry(lines[c, i], is_absolute) * vector[i], s + _entry(lines[d, i], is_absolute) * vector[i]
+        product[a], product[b], product[c], product[d] = p, q, r, s
+
+
+@kernel(lean=True, fastmath={"contract"})
+def _add_lines(lines: Array, used: Indices, weights: Array, is_absolute: bool, product: Array) -> None:
+    """Four lines at a time, which spares traffic on the product."""
+    whole = len(used) // 4 * 4
+    for k in range(0, whole, 4):
+        a, b, c, d = used[k], used[k + 1], used[k + 2], used[k + 3]
+        p, q, r, s = weights[a], weights[b], weights[c], weights[d]
+        for i in range(len(product)):
+            product[i] += (p * _entry(lines[a, i], is_absolute) + q * _entry(lines[b, i], is_absolute)) + (
+                r * _entry(lines[c, i], is_absolute) + s * _entry(lines[d, i], is_absolute)
+            )
+    for a in used[whole:]:
+        for i in range(len(product)):
+            product[i] += weights[a] * _entry(lines[a, i], is_absolute)

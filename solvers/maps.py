@@ -172,7 +172,7 @@ class LinearMap:
         """A cheap sign that the map is no selection, which spares large data a conversion."""
         for piece in self.pieces:
             block = piece.block
-            if block.is_dense and self.rows and np.count_nonzero(block.matrix[0]) > 1:
+            if block.is_dense and self.rows and np.count_nonzero(block.stored[0]) > 1:
                 return True
             if not block.is_dense and block.nnz > 2 * self.rows:
                 return True

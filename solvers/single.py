@@ -17,18 +17,18 @@ WIDEST_RANGE = 1e10
 
 class _Single(Stored):
     def matvec(self, x: Array) -> Array:
-        return (self.matrix @ x.astype(np.float32, copy=False)).astype(x.dtype, copy=False)
+        return (self.stored @ x.astype(np.float32, copy=False)).astype(x.dtype, copy=False)
 
     def rmatvec(self, z: Array) -> Array:
-        return (z.astype(np.float32, copy=False) @ self.matrix).astype(float)
+        return (z.astype(np.float32, copy=False) @ self.stored).astype(float)
 
 
 class _SingleKronecker(Kronecker):
     def matvec(self, x: Array) -> Array:
-        return skinny_product(self.left.matrix, self._columns(x)).astype(x.dtype, copy=False).ravel()
+        return skinny_product(self.left.stored, self._columns(x)).astype(x.dtype, copy=False).ravel()
 
     def rmatvec(self, z: Array) -> Array:
-        return skinny_transposed_product(self.left.matrix, self._columns(z)).astype(float, order="C").ravel()
+        return skinny_transposed_product(self.left.stored, self._columns(z)).astype(float, order="C").ravel()
 
     def _columns(self, vector: Array) -> Matrix:
         return vector.astype(np.float32, copy=False).reshape(-1, self.width)
@@ -52,5 +52,5 @@ def _rounded(block: Block) -> Block:
     data = block.left if isinstance(block, Kronecker) else block
     if not data.is_dense or data.cols == 1 or block.nnz < LEAST_ENTRIES:
         return block
-    single = _Single(data.matrix.astype(np.float32))
+    single = _Single(data.stored.astype(np.float32, copy=False))
     return _SingleKronecker(single, block.width) if isinstance(block, Kronecker) else single

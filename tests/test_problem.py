@@ -246,8 +246,9 @@ def _fill_a_zero(X):
 
 
 @pytest.mark.parametrize("edit", [_negate, _swap_rows, _fill_a_zero])
-def test_any_edit_of_a_large_array_is_noticed(edit):
-    X = (np.random.default_rng(0).random((30_000, 10)) < 0.1).astype(float)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_any_edit_of_a_large_array_is_noticed(edit, dtype):
+    X = (np.random.default_rng(0).random((30_000, 10)) < 0.1).astype(dtype)
     X[0] = 1
     problem = cl.parse("minimize squared(X*b, y)", X=X, y=X.sum(axis=1))
     assert problem.solve()["b"] == pytest.approx(np.ones(10))
@@ -264,6 +265,24 @@ def test_an_edit_before_the_first_solve_never_mixes_two_versions_of_the_data():
     assert design.solve()["b"] == pytest.approx(np.full(10, 0.5))
     with pytest.raises(cl.Error, match="X was changed in place"):
         derived.solve()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "minimize squared(X*b, y) + y'*(X*b)",
+        "minimize squared(X*(b - 1), y)",
+        "minimize squared(X*b, y) + norm1((X*b)[:5])",
+        "param lam = max(X'*y); minimize squared(X*b, y) + lam*norm1(b)",
+        "var b[10]; minimize (X*b - y)'*(X*b - y) + b[0]*b[1]",
+    ],
+)
+def test_an_edit_is_noticed_if_building_the_model_computed_with_the_data(model):
+    X = np.random.default_rng(0).normal(size=(30_000, 10))
+    problem = cl.parse(model, X=X, y=X.sum(axis=1))
+    X[:100] *= 3
+    with pytest.raises(cl.Error, match="X was changed in place"):
+        problem.solve()
 
 
 @pytest.mark.parametrize("reader", ["check", "parent", "child"])

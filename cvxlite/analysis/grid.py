@@ -28,7 +28,7 @@ SPREAD = 100.0
 def parameter_name(problem: Problem, parameter: str | Parameter) -> str:
     name = parameter.name if isinstance(parameter, Parameter) else parameter
     known = problem.parameters
-    scalars = {key for key, data in known.items() if data.value.size == 1} | (problem.model.structural - known.keys())
+    scalars = {key for key, data in known.items() if data.stored.size == 1} | (problem.model.structural - known.keys())
     if not isinstance(name, str):
         raise Error(f"a path runs over a parameter or its name, not {name!r}")
     if name in known and name not in scalars:

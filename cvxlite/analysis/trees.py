@@ -74,8 +74,8 @@ def with_private_data(problem: Problem) -> Problem:
             continue
         data = problem.binding.evaluator.data(node)
         if data.checksum is not None:
-            copy = data.value.copy("K") if hasattr(data.value, "flags") else data.value.copy()
-            data = replace(data, value=copy, checksum=None)
+            copy = data.stored.copy("K") if hasattr(data.stored, "flags") else data.stored.copy()
+            data = replace(data, stored=copy, checksum=None)
         fresh[node] = (
             node if data is node.data else Parameter(data, node.name) if isinstance(node, Parameter) else Constant(data)
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import limits
 from ..errors import Error
+from ..solvers.blocks import Block, structured
 from .node import Constant, Expr, Parameter, Variable, postorder, unless_constant
 from .values import Data, dense_if_sparse, first_position, is_moderate, stored_entries
 
@@ -17,6 +18,8 @@ class Evaluator:
     def __init__(self, overrides: Mapping[str, Data] | None = None, known: dict[Expr, Any] | None = None) -> None:
         self.overrides = overrides or {}
         self.known = known or {}
+        self._read: set[Expr] = set()
+        self._lent: dict[Expr, list[Block]] = {}
 
     def data(self, leaf: Constant) -> Data:
         return self.overrides.get(leaf.name, leaf.data) if isinstance(leaf, Parameter) else leaf.data
@@ -25,6 +28,7 @@ class Evaluator:
         if isinstance(node, Constant):
             if (data := self.data(node)).is_remote:
                 raise Error(f"{node} is a Dask collection, which is never gathered silently, but is needed whole here")
+            self._read.add(node)
             return data.value
         if node not in self.known:
             with np.errstate(all="ignore"):
@@ -50,6 +54,17 @@ class Evaluator:
                 raise Error(f"{part} has {kind}{position}; only a bound may be infinite, and nothing may be NaN")
         position = first_position(value, lambda entries: np.abs(entries) > limits.MAGNITUDE)
         raise Error(f"{node} has a number beyond {limits.MAGNITUDE:g}{position}, too large to square: rescale it")
+
+    def block(self, node: Expr) -> Block:
+        """A constant matrix as a block. Data is lent as it is stored, which may be in float32."""
+        if not isinstance(node, Constant) or (data := self.data(node)).is_remote or not data.is_moderate:
+            return structured(self.finite(node))
+        self._lent.setdefault(node, []).append(block := structured(data.stored))
+        return block
+
+    def is_unread(self, leaf: Constant) -> bool:
+        """Whether the data was only lent, and nothing has been computed from it."""
+        return leaf in self._lent and leaf not in self._read and all(block.is_unread for block in self._lent[leaf])
 
     def at(self, nodes: Iterable[Expr], point: Mapping[str, Any]) -> tuple[dict[Expr, Any], float]:
         """The values of the nodes at a point, and how far it lies outside their domains."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..solvers.affine import Affine
 from ..solvers.arrays import Entries, dense
+from ..solvers.blocks import Block
 from .node import Expr, Shape
 
 if TYPE_CHECKING:
@@ -28,6 +29,9 @@ class Context(Protocol):
 
     def entries(self, node: Expr) -> Entries:
         """The same as a float or a row-major vector."""
+
+    def block(self, node: Expr) -> Block:
+        """The same as a block, for a matrix."""
 
     def bounds(self, node: Expr) -> Bounds: ...
 

@@ -1,6 +1,7 @@
-"""Users' numbers, arrays and frames as checked, read-only float64 data."""
+"""Users' numbers, arrays and frames as checked, read-only data."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from .. import limits
 from ..data import Table, is_frame
 from ..data.lazy import is_lazy, lazy_array
 from ..errors import Error
-from ..solvers.arrays import Array, absolute_sum, dense
+from ..solvers.arrays import Array, absolute_sum, dense, in_double
+from ..solvers.magnitudes import dense_product
 
 COPIED_ENTRIES = 1 << 18
 """Smaller arrays are copied, which costs next to nothing. Larger ones are viewed, and watched by a checksum."""
@@ -22,8 +24,8 @@ CHECKSUM_WEIGHTS = 1 + np.sqrt(np.arange(1021) + np.pi) % 1
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    value: Any
-    """A NumPy float, a read-only ndarray, or a CSR or CSC array."""
+    stored: Any
+    """A NumPy float, a read-only ndarray, or a CSR or CSC array. Only a large dense matrix may be in float32."""
     is_moderate: bool = True
     """Whether every entry is finite, and so is its square."""
     is_mask: bool = False
@@ -36,13 +38,21 @@ class Data:
     is_remote: bool = False
     """Whether the value is a Dask array, which only workers may read."""
 
+    @cached_property
+    def value(self) -> Any:
+        """The same in float64."""
+        if self.is_remote or (value := in_double(self.stored)) is self.stored:
+            return self.stored
+        value.flags.writeable = False
+        return value
+
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.value.shape
+        return self.stored.shape
 
     @property
     def was_changed(self) -> bool:
-        return self.checksum is not None and _checksum(stored_entries(self.value)).tobytes() != self.checksum
+        return self.checksum is not None and _checksum(stored_entries(self.stored)).tobytes() != self.checksum
 
     def __getstate__(self) -> dict[str, Any]:
         """An unpickled array is no longer the caller's."""
@@ -50,7 +60,7 @@ class Data:
 
 
 def is_moderate(entries: Any) -> bool:
-    return bool(np.abs(entries).max(initial=0.0) <= limits.MAGNITUDE)
+    return float(np.abs(entries).max(initial=0.0)) <= limits.MAGNITUDE
 
 
 def stored_entries(value: Any) -> Any:
@@ -79,7 +89,7 @@ def as_data(value: Any, name: str, labels: tuple[str, ...] | None = None, index:
         raise Error(f"{name} has {given.ndim} dimensions; data is a number, a vector or a matrix")
     if 0 in given.shape:
         raise Error(f"{name} is empty: its shape is {given.shape}")
-    copied = given.size <= COPIED_ENTRIES or given.dtype != np.float64
+    copied = given.size <= COPIED_ENTRIES or not (given.dtype == np.float64 or _stays_single(given))
     array = _as_float(given, copied)
     entries = stored_entries(array)
     checksum = _checksum(entries)
@@ -110,6 +120,11 @@ def real_array(value: Any, name: str) -> Any:
     return array
 
 
+def _stays_single(given: Any) -> bool:
+    """A square matrix may be a kernel, which is known by being one array in both a loss and a quadratic form."""
+    return isinstance(given, np.ndarray) and given.dtype == np.float32 and len(set(given.shape)) == 2
+
+
 def _as_float(given: Any, copied: bool) -> Any:
     if sp.issparse(given):
         matrix = (sp.csc_array if given.format == "csc" else sp.csr_array)(given, dtype=float, copy=copied)
@@ -130,8 +145,9 @@ def _checksum(entries: Any) -> Array:
     if len(flat) < run:
         return flat
     whole = len(flat) // run * run
+    weigh = np.vecdot if flat.dtype == np.float64 else dense_product
     with np.errstate(all="ignore"):
-        return np.concatenate([np.vecdot(flat[:whole].reshape(-1, run), CHECKSUM_WEIGHTS), flat[whole:]])
+        return np.concatenate([weigh(flat[:whole].reshape(-1, run), CHECKSUM_WEIGHTS), flat[whole:]])
 
 
 def dense_if_sparse(value: Any) -> Any:

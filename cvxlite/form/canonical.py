@@ -75,7 +75,7 @@ class Canonicaliser:
         return Add(args, tuple(signs)) if isinstance(node, Add) else node.rebuilt(args)
 
     def _literal(self, leaf: Constant) -> Expr:
-        value = leaf.data.value
+        value = leaf.data.stored
         if not leaf.shape:
             return self._interned.setdefault(float(value), leaf)
         if not isinstance(value, np.ndarray) or leaf.data.labels or leaf.data.index is not None:

@@ -12,6 +12,7 @@ from ..expression.linear import ANYWHERE, Bounds, Context, Linear
 from ..expression.node import unless_constant
 from ..expression.values import dense_if_sparse
 from ..solvers.arrays import Entries
+from ..solvers.blocks import Block
 from .template import Template
 
 AFFINE = frozenset({CONVEX, CONCAVE})
@@ -38,6 +39,9 @@ class Rules(Context):
 
     def entries(self, node: Expr) -> Entries:
         return flat(self.evaluator.finite(node))
+
+    def block(self, node: Expr) -> Block:
+        return self.evaluator.block(node)
 
     @cached_property
     def _facts(self) -> dict[Expr, Bounds]:

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Literal
 
 from ..errors import Error
 from ..expression import Constant, Expr, Parameter, Variable, postorder
 from ..expression.evaluation import Evaluator
 from ..expression.node import Membership, Shape
-from ..expression.operators import Concatenate, MatMul
+from ..expression.operators import Concatenate
 from ..model import Model
 from ..solvers.functions import Cone
 from .canonical import Canonicaliser
@@ -52,15 +51,6 @@ class Template:
         if node not in self._texts:
             self._texts[node] = str(self.written.get(node, node))
         return self._texts[node]
-
-    @cached_property
-    def designs(self) -> set[Expr]:
-        """The matrices of data that are used for nothing but to multiply an affine expression."""
-        matrices: set[Expr] = {leaf for leaf in self.leaves if leaf.ndim == 2}
-        for node in self.nodes if matrices else ():
-            if node.is_constant or not (isinstance(node, MatMul) and node.is_affine):
-                matrices.difference_update(node.args)
-        return matrices
 
     def changed_by(self, names: set[str]) -> set[Expr]:
         stale: set[Expr] = set()

@@ -68,7 +68,7 @@ def _same_block(one: Piece, other: Piece) -> bool:
     if one.span != other.span:
         return False
     stored = isinstance(one.block, Stored) and isinstance(other.block, Stored)
-    return one.block is other.block or (stored and one.block.matrix is other.block.matrix)
+    return one.block is other.block or (stored and one.block.stored is other.block.stored)
 
 
 def _kernel_weight(problem: Composite, form: Term, piece: Piece) -> float | None:

@@ -52,7 +52,7 @@ class _Search:
         self.spent = 0
         self.faint: Counterexample | None = None
         """One that holds, but that `evaluate` shows only faintly in the model's units."""
-        entries = sum(stored_entries(binding.evaluator.data(leaf).value).size for leaf in binding.template.leaves)
+        entries = sum(stored_entries(binding.evaluator.data(leaf).stored).size for leaf in binding.template.leaves)
         cost = entries + sum(NODE_COST + node.size * (not node.is_constant) for node in binding.template.nodes)
         # Large data earns its fewest evaluations, but a short text that expands to a huge tree does not.
         fewest = min(FEWEST_EVALUATIONS, WORK / (NODE_COST * len(binding.template.nodes)))

@@ -96,7 +96,10 @@ class MatMul(Product):
 
     def apply(self, context: Context, *operands: Affine) -> Affine:
         constant, other = self.factors
-        value, on_left = context.constant(constant), self.args[0].is_constant
+        on_left = self.args[0].is_constant
+        if on_left and constant.shape[1:] == (other.size,):
+            return operands[0].mapped(context.block(constant))
+        value = context.constant(constant)
         matrix = value[None, :] if constant.ndim == 1 else value if on_left else value.T
         copies = other.size // matrix.shape[1]
         if copies == 1:
