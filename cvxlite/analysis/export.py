@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from math import isfinite
 from typing import TYPE_CHECKING, Any
 
@@ -23,12 +22,12 @@ if TYPE_CHECKING:
 Columns = Sequence[tuple[str, Any]]
 """Each heading with its cells. The first column names the rows."""
 
-FORMULA_START = re.compile(r'(?:^|(?<=;))(?=[ "]*[-=+@＝＋－＠])')
+FORMULA_START = re.compile(r'[\n;](?=[ "]*[-=+@＝＋－＠])')
 """Where the separator is a semicolon, a spreadsheet starts a new cell after each."""
 
 
 def entry_names(slots: Iterable[Slot]) -> list[str]:
-    return [slot.entry_name(entry) for slot in slots for entry in range(slot.size)]
+    return list(chain.from_iterable(slot.entry_names() for slot in slots))
 
 
 def entries(result: Result) -> Array:
@@ -50,17 +49,23 @@ def frame(columns: Columns) -> Any:
 
 
 def csv_text(columns: Columns) -> str:
-    text = io.StringIO()
-    rows = zip(*([heading, *cells] for heading, cells in columns), strict=True)
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(map(_cell, row) for row in rows)
-    return text.getvalue()
+    """Text is quoted and numbers are not. It is built by columns, since a solution may have millions of rows."""
+    headings = _quoted([heading for heading, _ in columns])
+    fields = [_quoted(cells) if len(cells) and isinstance(cells[0], str) else _numerals(cells) for _, cells in columns]
+    return "\n".join([",".join(headings), *map(",".join, zip(*fields, strict=True)), ""])
 
 
-def _cell(value: Any) -> str | float:
+def _quoted(cells: Sequence[str]) -> list[str]:
     """Names come from users' files, and a spreadsheet would run one that looks like a formula."""
-    if not isinstance(value, str):
-        return float(value) if isfinite(value) else ""
-    return FORMULA_START.sub("'", _one_line(value))
+    lines = "\n" + "\n".join(cells if "".join(cells).isprintable() else map(_one_line, cells))
+    inert = FORMULA_START.sub(r"\g<0>'", lines).replace('"', '""')
+    return (inert.replace("\n", '"\n"') + '"').split("\n")[1:]
+
+
+def _numerals(cells: Any) -> list[str]:
+    distinct, places = np.unique(np.asarray(cells, dtype=float), return_inverse=True)
+    words = [repr(value) if isfinite(value) else '""' for value in distinct.tolist()]
+    return np.array(words, dtype=object)[places].tolist()
 
 
 def _one_line(text: str) -> str:

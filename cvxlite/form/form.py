@@ -48,17 +48,19 @@ class Slot:
         rows, columns, _ = triangle(self.shape[0] if self.symmetric else 0)
         return value[rows, columns] if self.symmetric else value.ravel()
 
+    def entry_names(self, entries: slice = slice(None)) -> list[str]:
+        name, chosen = self.name, np.arange(*entries.indices(self.size))
+        if not self.shape:
+            return [name]
+        axes = triangle(self.shape[0])[:2] if self.symmetric else None
+        rows, *others = (axis[chosen] for axis in axes) if axes else np.unravel_index(chosen, self.shape)
+        firsts = [self.labels[row] for row in rows] if self.labels else rows.tolist()
+        if not others:
+            return [f"{name}[{first}]" for first in firsts]
+        return [f"{name}[{first}, {column}]" for first, column in zip(firsts, others[0].tolist(), strict=True)]
+
     def entry_name(self, entry: int) -> str:
-        if len(self.shape) == 1:
-            return f"{self.name}[{self.labels[entry] if self.labels else entry}]"
-        if self.symmetric:
-            position = [int(axis[entry]) for axis in triangle(self.shape[0])[:2]]
-        else:
-            position = [int(index) for index in np.unravel_index(entry, self.shape)]
-        words = [str(index) for index in position]
-        if self.labels:
-            words[0] = self.labels[position[0]]
-        return f"{self.name}[{', '.join(words)}]" if words else self.name
+        return self.entry_names(slice(entry, entry + 1))[0]
 
 
 def checked_point(slots: Iterable[Slot], values: Mapping[str, Any]) -> Point:
