@@ -18,7 +18,7 @@ from ..composite import Solution
 from ..entrywise import gradient_of, separable_quadratic
 from ..functions import Piecewise
 from .machine import Machine
-from .rows import gather_square, rows_of, subtract_rows
+from .rows import gather_square, rows_of, square_rows, subtract_rows
 
 
 class Coordinates(NamedTuple):
@@ -47,6 +47,8 @@ class Iterate:
     """β."""
     relaxation: float = 1.0
     """The overshoot that the sweeps have settled on."""
+    is_quick: bool = True
+    """Whether the sweeps' first order has served well so far."""
 
 
 class BoxDual:
@@ -58,13 +60,12 @@ class BoxDual:
             curvature, slope = separable_quadratic(problem, machine.penalties)
             inverse = np.divide(1, curvature, out=np.zeros(problem.size), where=curvature > 0)
             self.origin, self.inverse_ridge = -slope * inverse, inverse[self.span]
-            diagonal = _row_squares(self.matrix, self.inverse_ridge)
         else:
             self.origin = np.zeros(problem.size)
             self.inverse_ridge = np.full(self.matrix.shape[0], 1 / machine.kernel_weight)
-            diagonal = self.matrix.diagonal() * self.inverse_ridge
         self.rows = rows_of(self.matrix)
         self.column_scales = self.inverse_ridge if np.ptp(self.inverse_ridge) else self.inverse_ridge[:1]
+        diagonal = self.matrix.diagonal() * self.inverse_ridge if self.is_kernel else self._row_squares()
         self.free_cost = problem.cost[machine.free]
         functions = [term.function for term in machine.losses if isinstance(term.function, Piecewise)]
         self.coordinates = Coordinates(
@@ -77,6 +78,11 @@ class BoxDual:
             diagonal[row] * scale**2,
             np.ascontiguousarray(np.vstack([dense(term.map.columns(machine.free)) for term in machine.losses])),
         )
+
+    def _row_squares(self) -> Array:
+        squares = np.empty(self.matrix.shape[0])
+        square_rows(self.rows, self.column_scales, squares)
+        return squares
 
     def first_iterate(self, start: Solution | None) -> Iterate:
         z, free = np.zeros(len(self.coordinates.row)), np.zeros(len(self.machine.free))
@@ -176,11 +182,3 @@ def _shared_rows(machine: Machine) -> tuple[Matrix, slice, Indices, Array]:
         else:
             matrix = sp.vstack([part.sparse for part in maps], format="csr")
     return np.ascontiguousarray(matrix) if isinstance(matrix, np.ndarray) else sp.csr_array(matrix), span, row, scale
-
-
-def _row_squares(matrix: Matrix, weights: Array) -> Array:
-    if not isinstance(matrix, np.ndarray):
-        return sp.csr_array((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape) @ weights
-    if np.all(weights == weights[0]):
-        return np.vecdot(matrix, matrix) * weights[0]
-    return np.einsum("ij,ij,j->i", matrix, matrix, weights)

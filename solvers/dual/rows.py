@@ -63,10 +63,14 @@ def subtract_row(rows: Rows, row: int, step: float, column_scales: Array, weight
     """weights -= step × the row × column_scales, which holds one entry if all are equal."""
     span = slice(rows.starts[row], rows.starts[row + 1])
     values, columns, uniform_step = rows.values[span], rows.columns[span], step * column_scales[0]
-    if len(columns):
+    # The compiler would leave a test of the scales inside the loop, which then takes twice as long.
+    if len(columns) and len(column_scales) == 1:
+        for j in range(len(values)):
+            weights[np.uintp(columns[j])] -= uniform_step * values[j]
+    elif len(columns):
         for j in range(len(values)):
             column = np.uintp(columns[j])
-            weights[column] -= (uniform_step if len(column_scales) == 1 else step * column_scales[column]) * values[j]
+            weights[column] -= step * column_scales[column] * values[j]
     elif len(column_scales) == 1:
         for j in range(len(values)):
             weights[j] -= uniform_step * values[j]
@@ -80,6 +84,20 @@ def subtract_rows(rows: Rows, steps: Array, column_scales: Array, weights: Array
     for row in range(len(steps)):
         if steps[row] != 0:
             subtract_row(rows, row, steps[row], column_scales, weights)
+
+
+@kernel(lean=True, fastmath={"reassoc", "contract"})
+def square_rows(rows: Rows, column_scales: Array, squares: Array) -> None:
+    """Each row's sum of squares times column_scales."""
+    for row in range(len(squares)):
+        span = slice(rows.starts[row], rows.starts[row + 1])
+        values, columns, total = rows.values[span], rows.columns[span], 0.0
+        if len(column_scales) == 1:
+            total = column_scales[0] * dense_dot(values, values)
+        else:
+            for j in range(len(values)):
+                total += column_scales[columns[j] if len(columns) else j] * values[j] ** 2
+        squares[row] = total
 
 
 @kernel(lean=True)

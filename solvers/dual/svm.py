@@ -32,7 +32,7 @@ MANY_STEPS, FEW_STEPS, PIVOTS = 20, 10, 5
 """The Newton steps to expect: many where far more rows lie near their kinks than can lie on them."""
 BLAS_SPEED = 15.0
 """How many multiplications a dense factorisation does while a sweep does one."""
-MARGIN = 0.25
+MARGIN = 0.45
 """The share of the tolerance that coordinate descent aims for."""
 CLEAR_MARGIN = 1e-3
 LATE_GAP = 1e-3

@@ -23,6 +23,8 @@ RESHUFFLED_RELAXATION, ORDERED_RELAXATION = 1.4, 1.7
 """Each step overshoots the coordinate's minimiser by up to this factor, as in successive over-relaxation."""
 OVERSHOOT_PER_RATE = 0.7
 """The best overshoot equals the rate of convergence that it brings (Young, 1954), and more is wasted."""
+QUICK_RATE, QUICK_OVERSHOOT = 0.57, 0.5
+"""Nearly orthogonal rows converge soonest in one order. It stays until an epoch leaves more of the violation."""
 GREED = 0.2
 """The share of the last epoch's best gain that a step with a kernel must promise."""
 ENOUGH = 1e-3
@@ -34,7 +36,7 @@ def descend(dual: BoxDual, iterate: Iterate, work: float, seed: int, reshuffle: 
     size = len(iterate.z)
     length = min(size // FEWEST_RUNS + 1, LONGEST_RUN)
     run_starts = np.arange(0, size, length)
-    epochs, done, iterate.relaxation = _epochs(
+    epochs, done, iterate.relaxation, iterate.is_quick = _epochs(
         dual.rows,
         dual.column_scales,
         dual.is_kernel,
@@ -44,9 +46,10 @@ def descend(dual: BoxDual, iterate: Iterate, work: float, seed: int, reshuffle: 
         (iterate.z, iterate.weights, iterate.free),
         (np.arange(size), run_starts, np.minimum(run_starts + length, size)),
         float(work),
-        seed,
+        0 if iterate.is_quick else seed,
         reshuffle,
         iterate.relaxation,
+        iterate.is_quick,
     )
     return epochs, done
 
@@ -76,7 +79,8 @@ def _epochs(
     random: int,
     reshuffle: bool,
     relaxation: float,
-) -> tuple[int, float, float]:
+    is_quick: bool,
+) -> tuple[int, float, float, bool]:
     """Run r holds the coordinates `active[run_starts[r]:run_ends[r]]`, and the first `count` runs are not empty."""
     rows, scales, offsets, lower, upper, softness, diagonal, free_columns = at
     (values, columns, starts), (z, weights, free), (active, run_starts, run_ends) = matrix, iterate, runs
@@ -84,7 +88,7 @@ def _epochs(
     worst_violation = last_violation = 0.0
     most_relaxation = RESHUFFLED_RELAXATION if reshuffle or is_kernel else ORDERED_RELAXATION
     while work < budget and count:
-        for place in range(count - 1 if reshuffle or not epochs else 0):
+        for place in range(count - 1 if (reshuffle and not is_quick) or not epochs else 0):
             random = (random * 1103515245 + 12345) & 0x7FFFFFFF
             other = place + ((random * (count - place)) >> 31)
             run_starts[place], run_starts[other] = run_starts[other], run_starts[place]
@@ -131,9 +135,11 @@ def _epochs(
             free[j] -= free_steps[j] * imbalance[j] * min(1.0, 3 * (moved + 1) / (movable + 1))
         count, epochs, violation = kept_runs, epochs + 1, np.sqrt(violation / max(movable, 1))
         if last_violation:
-            relaxation = min(1 + OVERSHOOT_PER_RATE * violation / last_violation, most_relaxation)
+            rate = violation / last_violation
+            is_quick = is_quick and rate <= QUICK_RATE
+            relaxation = min(1 + rate * (QUICK_OVERSHOOT if is_quick else OVERSHOOT_PER_RATE), most_relaxation)
         margin, least_gain = SHRINK_MARGIN * violation, GREED * best_gain if is_kernel else 0.0
         worst_violation, last_violation = max(worst_violation, violation), violation
         if violation <= ENOUGH * worst_violation:
             break
-    return epochs, work, relaxation
+    return epochs, work, relaxation, is_quick and epochs > 1
