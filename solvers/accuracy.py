@@ -95,6 +95,13 @@ def _worst(residual: Array, scale: Array) -> float:
     return float(np.divide(residual, scale, out=np.zeros(len(residual)), where=residual != 0).max(initial=0.0))
 
 
+def _first(z: Array, count: int) -> Array:
+    """The magnitudes of the first entries, and zeros for the rest."""
+    sizes = np.zeros(len(z))
+    sizes[:count] = np.abs(z[:count])
+    return sizes
+
+
 class _Measurement:
     def __init__(self, judge: Judge, x: Array, z: Dual) -> None:
         problem, self.judge, self.tol = judge.problem, judge, judge.tol
@@ -172,10 +179,11 @@ class _Measurement:
             cheap[failing] = sum((np.abs(z) @ abs(term.map.columns(failing)) for term, z in pairs), cost[failing])
             if (error := _worst(residual, cheap)) <= self.tol:
                 return error
-        if any(len(z) > 4 * SAMPLED_ROWS for z in self.z):
-            first_rows = self._through([np.abs(z) * (np.arange(len(z)) < SAMPLED_ROWS) for z in self.z])
-            if (error := _worst(residual, cost + first_rows)) <= self.tol:
+        count: float = SAMPLED_ROWS
+        while any(len(z) > 4 * count for z in self.z):
+            if (error := _worst(residual, cost + self._through([_first(z, int(count)) for z in self.z]))) <= self.tol:
                 return error
+            count *= 2 * error / self.tol
         scale = cost + self._through([np.abs(z) for z in self.z])
         if (error := _worst(residual, scale)) <= self.tol:
             return error

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .arrays import Array, Indices, Matrix, in_double
-from .magnitudes import absolute_skinny_product, dense_product
+from .dense_products import absolute_skinny_product, dense_product
 from .skinny import skinny_product, skinny_transposed_product
 
 # Temporaries of this many entries stay in the processor's cache.
@@ -86,7 +86,7 @@ class Block(ABC):
             return product(vector)
         latest = self._latest.get(product.__name__, ())
         for given, result in latest:
-            if np.array_equal(given, vector):
+            if given[len(given) // 2] == vector[len(given) // 2] and np.array_equal(given, vector):
                 return result.copy()
         result = product(vector)
         self._latest[product.__name__] = ((vector.copy(), result.copy()), *latest[: REMEMBERED - 1])

@@ -15,6 +15,7 @@ import scipy.linalg  # noqa: F401  Its BLAS must be loaded before the controller
 from threadpoolctl import ThreadpoolController
 
 from .composite import Composite
+from .dense_products import has_threads
 from .functions import Quadratic
 
 SMALLEST_LIMITED = 2_000
@@ -27,6 +28,10 @@ class _Pool:
 
     def __init__(self, library: Any) -> None:
         self._library, self._users, self._threads = library, 0, 1
+
+    @property
+    def threads(self) -> int:
+        return int(self._library.num_threads)
 
     @contextmanager
     def on_one_thread(self) -> Iterator[None]:
@@ -68,4 +73,5 @@ def blas_threads(problem: Composite) -> Iterator[None]:
     with ExitStack() as limits:
         for pool in pools[is_threaded:]:
             limits.enter_context(pool.on_one_thread())
+        limits.callback(has_threads.reset, has_threads.set(not pools or pools[0].threads > 1))
         yield

@@ -12,7 +12,7 @@ from ..data import Table, is_frame
 from ..data.lazy import is_lazy, lazy_array
 from ..errors import Error
 from ..solvers.arrays import Array, absolute_sum, dense, in_double
-from ..solvers.magnitudes import dense_product
+from ..solvers.dense_products import dense_product
 
 COPIED_ENTRIES = 1 << 18
 """Smaller arrays are copied, which costs next to nothing. Larger ones are viewed, and watched by a checksum."""

@@ -1,27 +1,39 @@
-"""The products with a dense A that BLAS lacks, in one pass and without a copy: with |A|, and with float32 entries."""
+"""Products with a dense A or with |A|, in one pass and without a copy, whether A is in float64 or float32."""
+
+from contextvars import ContextVar
 
 import numpy as np
 
-from .arrays import Array, Indices, Matrix
+from .arrays import Array, Matrix
 from .compiled import kernel
 
 COPIED_ENTRIES = 1 << 16
 """Up to here |A| stays in the processor's cache, and a small job is spared the kernels."""
+STREAMED_ENTRIES = 1_000_000
+"""From here on the kernels beat one thread of BLAS at its own product."""
+
+has_threads = ContextVar("has_threads", default=True)
+"""Whether NumPy's BLAS may be running on several."""
 
 
 def dense_product(matrix: Array, vector: Array, is_absolute: bool = False) -> Array:
     """matrix @ vector, or |matrix| @ vector, in double precision even if the matrix is stored in single."""
-    if matrix.size <= COPIED_ENTRIES or not matrix.flags.forc or (matrix.dtype == float and not is_absolute):
+    is_for_blas = matrix.dtype == float and not is_absolute and (matrix.size < STREAMED_ENTRIES or has_threads.get())
+    if is_for_blas or matrix.size <= COPIED_ENTRIES or not matrix.flags.forc:
         return (np.abs(matrix) if is_absolute else matrix) @ vector
-    by_rows = matrix.flags.c_contiguous
-    lines = (matrix if by_rows else matrix.T).view()
-    lines.flags.writeable = False  # So that one compiled signature serves all callers.
-    product, vector = np.zeros(len(matrix)), np.array(vector, dtype=float)
-    if by_rows:
-        _dot_lines(lines, vector[: len(vector) - int(np.argmax(vector[::-1] != 0))], is_absolute, product)
-    else:
-        _add_lines(lines, np.flatnonzero(vector), vector, is_absolute, product)
+    by_rows, product = matrix.flags.c_contiguous, np.zeros(len(matrix))
+    if vector[-1] == 0:
+        vector = vector[: len(vector) - int(np.argmax(vector[::-1] != 0))]
+    lines, vector = _read_only(matrix if by_rows else matrix.T), _read_only(np.ascontiguousarray(vector, dtype=float))
+    (_dot_lines if by_rows else _add_lines)(lines, vector, is_absolute, product)
     return product
+
+
+def _read_only(array: Array) -> Array:
+    """So that one compiled signature serves all callers."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def absolute_skinny_product(matrix: Matrix, narrow: Array) -> Array:
@@ -61,16 +73,16 @@ def _dot_lines(lines: Array, vector: Array, is_absolute: bool, product: Array) -
 
 
 @kernel(lean=True, fastmath={"contract"})
-def _add_lines(lines: Array, used: Indices, weights: Array, is_absolute: bool, product: Array) -> None:
-    """Four lines at a time, which spares traffic on the product."""
-    whole = len(used) // 4 * 4
-    for k in range(0, whole, 4):
-        a, b, c, d = used[k], used[k + 1], used[k + 2], used[k + 3]
+def _add_lines(lines: Array, weights: Array, is_absolute: bool, product: Array) -> None:
+    """Four distant lines at a time, which also spares traffic on the product."""
+    quarter = len(weights) // 4
+    for a in range(quarter):
+        b, c, d = a + quarter, a + 2 * quarter, a + 3 * quarter
         p, q, r, s = weights[a], weights[b], weights[c], weights[d]
-        for i in range(len(product)):
-            product[i] += (p * _entry(lines[a, i], is_absolute) + q * _entry(lines[b, i], is_absolute)) + (
-                r * _entry(lines[c, i], is_absolute) + s * _entry(lines[d, i], is_absolute)
-            )
-    for a in used[whole:]:
+        if p != 0 or q != 0 or r != 0 or s != 0:
+            for i in range(len(product)):
+                near = p * _entry(lines[a, i], is_absolute) + q * _entry(lines[b, i], is_absolute)
+                product[i] += near + (r * _entry(lines[c, i], is_absolute) + s * _entry(lines[d, i], is_absolute))
+    for a in range(4 * quarter, len(weights)):
         for i in range(len(product)):
             product[i] += weights[a] * _entry(lines[a, i], is_absolute)
