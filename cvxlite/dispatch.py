@@ -36,8 +36,8 @@ class Attempt:
     reason: str
     answers: Mapping[str, Offer | Refusal]
     """What each backend that was asked said."""
-    is_final: bool = True
-    """False if a chosen backend claims that there is no solution. The general one runs if that is not confirmed."""
+    can_fall_back: bool = False
+    """Whether the general backend is still to run if the checker rejects this point, or a claim that there is none."""
 
 
 def solve_form(
@@ -117,10 +117,10 @@ def _dispatched(form: Form, control: Control, backend: str | None, start: Soluti
         answers, forced = {backend: named(backend).offer(form)}, True
         control = replace(control, options={**control.options, "forced": True})
     attempt = _attempt(form, control, backend, answers, start, polish)
-    if forced or backend == GENERAL_BACKEND or attempt.accurate or control.expired:
+    if forced or backend == GENERAL_BACKEND or control.expired:
         return attempt
-    if attempt.accuracy is None or attempt.solution.details.get("diverged"):
-        return replace(attempt, is_final=False)
+    if attempt.accurate or attempt.accuracy is None or attempt.solution.details.get("diverged"):
+        return replace(attempt, can_fall_back=True)
     second = _attempt(form, control, GENERAL_BACKEND, answers, None, polish)
     if second.accuracy is not None and not second.accurate and attempt.accuracy.error < second.accuracy.error:
         return replace(attempt, reason=f"{attempt.reason}; it stalled, and {GENERAL_BACKEND} did no better")

@@ -47,8 +47,7 @@ class Finding:
     @staticmethod
     def of(form: Form, control: Control, attempt: Attempt) -> "Finding":
         if attempt.accurate and not _holds_as_written(form, attempt, control.tol):
-            was_chosen = len(attempt.answers) > 1 and attempt.backend != GENERAL_BACKEND
-            attempt = replace(attempt, accurate=False, is_final=not was_chosen)
+            attempt = replace(attempt, accurate=False)
         existence = settle_existence(form, attempt.solution, attempt.accurate, control)
         has_stalled = not attempt.accurate and attempt.backend == GENERAL_BACKEND
         if has_stalled and existence.verdict.verdict == "yes":

@@ -123,7 +123,7 @@ class Problem:
         attempt = solve_form(self.form, control, backend, self._start, polish)
         solved = time.perf_counter()
         finding = Finding.of(self.form, control, attempt)
-        if finding.status == "inaccurate" and not attempt.is_final:
+        if finding.status == "inaccurate" and not finding.attempt.accurate and attempt.can_fall_back:
             attempt = fall_back(self.form, control, attempt, polish)
             solved = time.perf_counter()
             finding = Finding.of(self.form, control, attempt)

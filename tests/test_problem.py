@@ -355,3 +355,11 @@ def test_a_huge_slack_bound_is_no_unit_for_the_tolerance(objective, least, const
     result = cl.parse(f"var x[3]; minimize {objective} s.t. {constraint}", B=bound).solve()
     assert (result.status, result.objective) == ("optimal", pytest.approx(least, abs=1e-7))
     assert cl.verify(result.problem, result.to_dict())
+
+
+def test_a_point_that_the_checker_rejects_hands_over_unless_its_backend_was_forced(monkeypatch):
+    monkeypatch.setattr("cvxlite.pipeline._holds_as_written", lambda form, attempt, tol: attempt.backend == "barrier")
+    model = "minimize squared(A*x, y) + norm1(x)"
+    chosen, forced = (cl.parse(model, A=np.eye(2)[::-1], y=[3, -2]).solve(backend) for backend in (None, "cd"))
+    assert (chosen.status, chosen.backend, forced.status) == ("optimal", "barrier", "inaccurate")
+    assert chosen["x"] == pytest.approx([-1, 2])
