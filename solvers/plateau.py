@@ -17,7 +17,7 @@ from .composite import Composite, Outcome, Solution, Term
 from .curvature import is_equality
 from .functions import Differentiable, Exp, LogSumExp, Piecewise, Smooth, Softplus
 from .maps import LinearMap
-from .products import mixed
+from .products import mixed, product
 from .rank import kernel
 from .recession import recedes
 from .units import units_of
@@ -55,7 +55,9 @@ def across_plateau(
         return None
     if (basis := _level_directions(problem, tails, walls)) is None:
         return None
-    slopes = sp.vstack([_along(mixed(part.mixer, term.map), basis) for term, part in tails.items()], format="csr")
+    slopes = sp.vstack(
+        [product(mixed(part.mixer, term.map).sparse, basis) for term, part in tails.items()], format="csr"
+    )
     moving = np.flatnonzero(np.diff(slopes.indptr))
     if not len(moving):
         return None
@@ -131,15 +133,9 @@ def _level_directions(problem: Composite, tails: dict[Term, Tails], walls: list[
     return sp.csr_array(found.basis) if found and found.is_complete and not found.is_zero else None
 
 
-def _along(linear: LinearMap, basis: Matrix) -> Matrix:
-    """The product, with its cancellations made exact."""
-    product = linear.sparse @ basis
-    return sp.csr_array(product.multiply(abs(product) > 1e-12 * (abs(linear.sparse) @ abs(basis))))
-
-
 def _wall_along(term: Term, x: Array, basis: Matrix) -> Term:
     function, u = term.function, term.argument(x)
     if isinstance(function, Piecewise):
         # A row that cannot move may miss its bound by the tolerance.
         u = np.maximum(u, 0) if function.has_upper else np.minimum(u, 0)
-    return Term(function, LinearMap.of(_along(term.map, basis)), np.array(u))
+    return Term(function, LinearMap.of(product(term.map.sparse, basis)), np.array(u))
