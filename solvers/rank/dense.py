@@ -34,7 +34,8 @@ def clearly_definite(gram: Array, rows: int, margin: float = 0.0) -> bool:
 
 
 def dense_kernel(matrix: Array, most: int, work: float) -> Kernel | None:
-    matrix = matrix[matrix.any(axis=1)]
+    if not (used := matrix.any(axis=1)).all():
+        matrix = matrix[used]
     rows, cols = matrix.shape
     if rows == 0:
         return Kernel(coordinates(cols, most), cols <= most)

@@ -47,9 +47,10 @@ def independent_by_lanczos(matrix: Matrix, iterations: int) -> bool:
 
 def _balanced(matrix: Matrix) -> Singles:
     """The entries with columns of length one. Rows of like lengths narrow the spectrum, which saves iterations."""
+    columns = matrix.indices.astype(np.intp)
 
     def by_columns(data: Array) -> Array:
-        return data * (np.bincount(matrix.indices, data**2) ** -0.5)[matrix.indices]
+        return data * (np.bincount(columns, data**2) ** -0.5).take(columns)
 
     data = by_columns(matrix.data)
     lengths = np.sqrt(np.add.reduceat(data**2, matrix.indptr[:-1])) + EPS

@@ -8,14 +8,17 @@ singular value of ER above that leaves t = 0. This tests one column for each gro
 import numpy as np
 import scipy.sparse as sp
 
+from ..arrays import Array, Indices, Matrix
 from ..functions.hulls import Hull, Rays
 from ..maps import LinearMap
 from .base import Stack
 from .dense import clearly_independent
-from .stack import height, stacked, without_selections
+from .stack import SPARE_ROWS, height, sampled, stacked, without_selections
 
 FEWEST_COLUMNS = 64
 """With fewer, the whole kernel is as cheap."""
+FEW_GROUPS = 48
+"""Up to here a dense product takes less time than building a sparse matrix."""
 
 
 def holds_rays(stack: Stack, part: LinearMap, hull: Hull, angle: float, work: float) -> bool:
@@ -25,18 +28,28 @@ def holds_rays(stack: Stack, part: LinearMap, hull: Hull, angle: float, work: fl
     columns, coefficients = part.selection[0][hull.rows], part.selection[1][hull.rows]
     stack, pinned = without_selections(stack, part.cols)
     free, rows = np.flatnonzero(~pinned), height(stack)
-    if pinned[columns].any() or len(np.unique(columns)) < len(columns):
+    if pinned[columns].any() or np.bincount(columns).max() > 1:
         return False
     # Any other free variable is a group of its own.
     places, count = np.searchsorted(free, columns), len(free) - len(columns) + len(hull.sizes)
-    if rows < count or float(count) ** 2 * (count + rows * any(linear.is_dense for linear, _ in stack)) > work:
+    is_dense = any(linear.is_dense for linear, _ in stack)
+    if rows < count or float(count) ** 2 * (count + rows * is_dense) > work:
         return False
     groups, units, rays = np.full(len(free), -1), np.ones(len(free)), np.ones(len(free))
     groups[places] = np.repeat(np.arange(len(hull.sizes)), hull.sizes)
     groups[groups < 0] = np.arange(len(hull.sizes), count)
     units[places], rays[places] = hull.units / coefficients, hull.through / hull.units
-    matrix = stacked(stack, free, as_dense=any(linear.is_dense for linear, _ in stack))
+    few = 2 * count + SPARE_ROWS
+    tries = [sampled(stack, few), stack] if is_dense and rows > 2 * few else [stack]
+    matrices = (_along_rays(stacked(some, free, is_dense), groups, units, rays) for some in tries)
+    return any(clearly_independent(matrix, 4 * angle**2 * count) for matrix in matrices)
+
+
+def _along_rays(matrix: Matrix, groups: Indices, units: Array, rays: Array) -> Matrix:
+    """ER, for E with each group's columns of length one in all."""
     with np.errstate(all="ignore"):
         lengths = np.sqrt(np.bincount(groups, (matrix * matrix).sum(axis=0) * units**2) * np.bincount(groups, rays**2))
-        along = sp.csr_array((units * rays / lengths[groups], groups, np.arange(len(free) + 1)), (len(free), count))
-    return clearly_independent(matrix @ along, 4 * angle**2 * count)
+        weights, shape = units * rays / lengths[groups], (len(groups), len(lengths))
+        if isinstance(matrix, np.ndarray) and shape[1] <= FEW_GROUPS:
+            return matrix @ (np.eye(shape[1])[groups] * weights[:, None])
+        return matrix @ sp.csr_array((weights, groups, np.arange(len(groups) + 1)), shape)

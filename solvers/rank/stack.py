@@ -5,6 +5,7 @@ from math import comb
 import numpy as np
 import scipy.sparse as sp
 
+from ..affine import Affine
 from ..arrays import Indices, Mask, Matrix, dense, has_zero, pick, scale_rows
 from ..blocks import Stored
 from ..gram import known_gram
@@ -15,6 +16,7 @@ from .dense import clearly_definite, clearly_independent, dense_kernel
 from .sparse import sparse_kernel
 
 SAMPLING_ROUNDS = 4
+SPARE_ROWS = 24
 
 
 def kernel(stack: Stack, cols: int, most: int = 64, work: float = WORK) -> Kernel | None:
@@ -86,7 +88,7 @@ def _on_columns(stack: Stack, free: Indices, most: int, work: float) -> Kernel |
     width, count = len(free), height(stack)
     if count == 0:
         return Kernel(coordinates(width, most), width <= most)
-    if any(rows is None and _is_settled_by_gram(part, free) for part, rows in stack):
+    if any(rows is None and part.rows >= width and _is_settled_alone(part, free, work) for part, rows in stack):
         return Kernel(np.zeros((width, 0)))
     entries = sum(_height(part, rows) * part.nnz / part.rows for part, rows in stack)
     dense_height = sum(_height(part, rows) for part, rows in stack if part.is_dense)
@@ -100,17 +102,25 @@ def _on_columns(stack: Stack, free: Indices, most: int, work: float) -> Kernel |
     return sparse_kernel(stacked(stack, free, as_dense=False), most, work)
 
 
-def _is_settled_by_gram(part: LinearMap, free: Indices) -> bool:
-    """Whether a Gram matrix that the solver has formed shows full rank."""
-    if not part.pieces:
+def _is_settled_alone(part: LinearMap, free: Indices, work: float) -> bool:
+    """Whether a Gram matrix that the solver has formed shows full rank, or else the first rows of dense data do."""
+    pieces = [piece for piece in part.pieces if piece.start <= free[-1] and free[0] < piece.span.stop]
+    if len(pieces) == 1 and not has_zero(pieces[0].scale):
+        start, block = pieces[0].start, pieces[0].block
+        if free[0] < start or free[-1] >= start + block.cols:
+            return False
+        if (gram := known_gram(block)) is not None:
+            shared = gram.copy() if len(free) == len(gram) else gram[np.ix_(free - start, free - start)]
+            return clearly_definite(shared, part.rows)
+        pieces = [Piece(start, block)]
+    count = min(part.rows, len(free) + len(free) // 64 + SPARE_ROWS)
+    is_stored = part.is_dense and all(isinstance(piece.block, Stored) for piece in pieces)
+    if not is_stored or float(count) * len(free) ** 2 > work:
         return False
-    piece = part.pieces[0]
-    if not piece.start <= free[0] <= free[-1] < piece.span.stop or has_zero(piece.scale) or part.rows < len(free):
-        return False
-    gram, columns = known_gram(piece.block), free - piece.start
-    if gram is None:
-        return False
-    return clearly_definite(gram.copy() if len(free) == len(gram) else gram[np.ix_(columns, columns)], part.rows)
+    # A run of rows is read in place. Sorted data may leave columns empty there, which a sum shows cheaply.
+    matrix = dense(restricted(Affine(part.rows, tuple(pieces)).take(range(count)).linear_map(part.cols), None, free))
+    with np.errstate(all="ignore"):
+        return bool(np.all(np.arange(1.0, count + 1) ** 0.5 @ matrix)) and clearly_independent(matrix)
 
 
 def _difference_order(part: LinearMap) -> int:
@@ -150,10 +160,10 @@ def _on_polynomials(
 def _by_sampling(stack: Stack, free: Indices, most: int, work: float) -> Kernel | None:
     """The kernel of a few rows of tall data, then of those and the rows that its vectors fail, and so on."""
     width = len(free)
-    count = width + width // 8 + 24
+    count = width + width // 8 + SPARE_ROWS
     if float(count) * width * width > work:
         return None
-    sample = [(part, _spaced(np.arange(part.rows) if rows is None else rows, count)) for part, rows in stack]
+    sample = sampled(stack, count)
     dense_parts = [part for part in sample if part[0].is_dense]
     if dense_parts and len(dense_parts) < len(sample) and clearly_independent(stacked(dense_parts, free, True)):
         return Kernel(np.zeros((width, 0)))
@@ -171,6 +181,11 @@ def _by_sampling(stack: Stack, free: Indices, most: int, work: float) -> Kernel 
     if not dense_parts:
         return sparse_kernel(stacked(stack, free, as_dense=False), most, work)
     return dense_kernel(stacked(stack, free, True), most, work) if height(stack) * width * width <= work else None
+
+
+def sampled(stack: Stack, count: int) -> Stack:
+    """At most so many rows of each map."""
+    return [(part, _spaced(np.arange(part.rows) if rows is None else rows, count)) for part, rows in stack]
 
 
 def _spaced(rows: Indices, count: int) -> Indices:
