@@ -8,25 +8,21 @@ from scipy.linalg import orth
 
 from ..errors import Error
 from ..form.form import Form
-from ..solvers.accuracy import infeasibility, measure
+from ..solvers.accuracy import measure
 from ..solvers.arrays import Array
 from ..solvers.composite import Composite, Dual, Term
-from ..solvers.functions import Differentiable, GroupNorm, NuclearNorm, Piecewise, Quadratic
-from ..solvers.functions.faces import Face, has_faces, is_linear_between, outer_face
+from ..solvers.functions.faces import Face, has_faces, outer_face
 from ..solvers.functions.hulls import Hull
 from ..solvers.gauge import Gauge, full_gauge, rough_gauge
 from ..solvers.maps import LinearMap
 from ..solvers.orders import grounded, order_graph
 from ..solvers.products import still_rows
 from ..solvers.rank import height, holds_rays
-from ..solvers.strictness import Rows, lone_norm, offset_norms, strict_rows, strict_stack
-from ..solvers.typical import variable_sizes
+from ..solvers.strictness import Rows, lone_norm, offset_norms, strict_stack
 from .rank import kernel_vectors
+from .witnesses import FEASIBLE, MALFORMED, holds_linear_segment, is_second_solution
 
-FEASIBLE = 1e-7
-ROUNDING = 1e-12
 MOST_DIMENSIONS = 401
-MALFORMED = (Error, KeyError, IndexError, TypeError, ValueError, AttributeError)
 
 
 def holds_uniqueness(form: Form, claim: Mapping[str, Any], x: Array | None, z: Dual | None) -> bool:
@@ -42,7 +38,8 @@ def holds_uniqueness(form: Form, claim: Mapping[str, Any], x: Array | None, z: D
         grounds = claim.get("evidence", {}) if verdict == "yes" else claim["witness"]
         base, dual = _refined(problem, grounds["refined"]) if "refined" in grounds else (x, z)
         if verdict == "no":
-            return _is_second_solution(form, full_gauge(problem, base, dual), x, _vector(form, grounds["solution"]))
+            gauge = full_gauge(problem, base, dual)
+            return is_second_solution(form, gauge, x, grounds["solution"]) and not _faces_fix_user(form, gauge, [])
         gauge = (rough_gauge if grounds.get("gauge") == "rough" else full_gauge)(problem, base, dual)
         return gauge.is_usable and _faces_fix_user(form, gauge, grounds.get("held", []))
     except MALFORMED:
@@ -61,26 +58,6 @@ def holds_strict_convexity(form: Form, claim: Mapping[str, Any]) -> bool:
     if _fixes_user(form, stack):
         return verdict == "yes"
     return verdict == "no" and holds_linear_segment(form, claim)
-
-
-def holds_linear_segment(form: Form, claim: Mapping[str, Any]) -> bool:
-    """Whether the witness has two feasible points between which the objective is linear."""
-    try:
-        first, last = (_vector(form, point) for point in claim["witness"]["points"])
-    except MALFORMED:
-        return False
-    is_distinct = np.any(np.abs(last - first) > 1e-9 * np.abs(first))
-    return bool(is_distinct) and _is_linear_between(form, first, last)
-
-
-def _vector(form: Form, point: Mapping[str, Any]) -> Array:
-    """With zeros for the auxiliary variables."""
-    x = np.zeros(form.composite.size)
-    x[: form.user_size] = form.vector(point)
-    mirrors = (np.allclose(slot.value(x), point[slot.name], 1e-12, 0) for slot in form.slots if slot.symmetric)
-    if not (np.isfinite(x).all() and all(mirrors)):
-        raise Error("a point is not finite, or a symmetric variable is not symmetric")
-    return x
 
 
 def _refined(problem: Composite, pair: Mapping[str, Any]) -> tuple[Array, Dual]:
@@ -194,115 +171,3 @@ def _flat_dimension(stack: list[Rows], hulls: dict[Term, Hull], gauge: Gauge, an
     parts = np.split(orth(images, 1e-11 / largest), np.cumsum([len(hull.rows) for hull in hulls.values()])[:-1])
     off = np.vstack([hull.off_face(part) for hull, part in zip(hulls.values(), parts, strict=True)])
     return int(basis.shape[1] - np.count_nonzero(np.linalg.svdvals(off) > angle))
-
-
-# Witnesses
-
-
-def _written_terms(form: Form) -> list[Term]:
-    """The terms that no auxiliary variable enters."""
-    auxiliary = (np.arange(form.composite.size) >= form.user_size).astype(float)
-    terms = form.composite.terms
-    return [term for term in terms if not (auxiliary.any() and term.map.abs_matvec(auxiliary).any())]
-
-
-def _is_second_solution(form: Form, gauge: Gauge, reported: Array, other: Array) -> bool:
-    user, x = slice(form.user_size), gauge.x
-    other[form.user_size :] = x[form.user_size :]
-    if not (gauge.is_usable and all(gauge.clearly_moved((other - end)[user] * 2).any() for end in (x, reported))):
-        return False
-    if _faces_fix_user(form, gauge, []) or not _is_feasible(form, other, gauge.x_size):
-        return False
-    change, slack = other - x, ROUNDING + min(100 * gauge.error, gauge.doubt)
-    for term in _written_terms(form):
-        if (strict := strict_rows(term.function, term.map, term.offset)) and not term.function.is_constraint:
-            part, rows = strict
-            allowed = slack * part.abs_matvec(gauge.x_size + np.abs(change))
-            if np.any((np.abs(part.matvec(change)) > allowed)[slice(None) if rows is None else rows]):
-                return False
-        face = outer_face(term.function, gauge.pairs[term], gauge.doubt) if has_faces(term.function) else None
-        if face is not None:
-            move = term.map.matvec(change)
-            allowed = slack * (gauge.pairs[term].u_size + term.map.abs_matvec(np.abs(change)))
-            if np.any((np.abs(move) > allowed) & face.pinned):
-                return False
-            side, room = face.side, face.slack
-            if side is not None and room is not None and np.any(np.maximum(room, 0) + side * move < -allowed):
-                return False
-    # The first point is optimal only to its gap, by which the second may be better, but not worse.
-    first, second = _objective(form, x), _objective(form, other)
-    magnitudes = np.abs(x) + np.abs(change)
-    size = float(np.abs(form.composite.cost) @ magnitudes) + abs(first)
-    for term, pair in gauge.pairs.items():
-        size += float(np.abs(pair.z) @ (term.map.abs_matvec(magnitudes) + np.abs(term.offset)))
-    floor = sum(float(pair.z_size @ pair.u_size) for pair in gauge.pairs.values())
-    for term, pair in gauge.pairs.items():
-        if isinstance(term.function, Quadratic):
-            reach = np.abs(pair.u) + np.abs(term.map.matvec(change))
-            floor += float(term.function.dual_noise(pair.u, reach) @ reach)
-    gap = sum(
-        t.function.gap(p.u, p.z, t.function.value(p.u)) for t, p in gauge.pairs.items() if t.function.is_constraint
-    )
-    return bool(second - first <= ROUNDING * size + 1e-15 * floor + (gap if _is_outside(form, gauge) else 0))
-
-
-def _is_outside(form: Form, gauge: Gauge) -> bool:
-    """Whether the first point breaks a constraint, which may have lowered its objective."""
-    return any(term.function.excess(pair.u, pair.u_size) > 0 for term, pair in gauge.pairs.items())
-
-
-def _objective(form: Form, x: Array) -> float:
-    if form.user_size == form.composite.size or form.evaluate is None:
-        return form.composite.value(x)
-    return form.sense * form.evaluate(form.point(x))[0]
-
-
-def _is_feasible(form: Form, x: Array, x_size: Array) -> bool:
-    problem, written = form.composite, _written_terms(form)
-    strict = (term for term, origin in zip(problem.terms, form.origins, strict=True) if origin.strict)
-    if any(term in written and np.any(term.argument(x) <= 0) for term in strict):
-        return False
-    if infeasibility(Composite(problem.size, tuple(written), problem.cost), x, FEASIBLE) > FEASIBLE:
-        return False
-    if len(written) == len(problem.terms) or form.evaluate is None:
-        return True
-    lifted = [term for term in problem.terms if term not in written]
-    size = max(float(np.max(term.map.abs_matvec(x_size) + np.abs(term.offset))) for term in lifted)
-    objective, violation = form.evaluate(form.point(x))
-    return bool(np.isfinite(objective) and violation <= FEASIBLE / 10 * size)
-
-
-def _is_linear_between(form: Form, first: Array, last: Array) -> bool:
-    problem, change, magnitudes = form.composite, last - first, np.abs(first) + np.abs(last)
-    x_size = magnitudes + (variable_sizes(problem, first) if form.user_size < problem.size else 0)
-    if not (_is_feasible(form, first, x_size) and _is_feasible(form, last, x_size)):
-        return False
-    written = _written_terms(form)
-    for term in written:
-        function = term.function
-        if function.is_constraint:
-            continue
-        if isinstance(function, Differentiable) or not has_faces(function):
-            strict = strict_rows(function, term.map, term.offset)
-            assert strict is not None
-            noise = 1e-11 * strict[0].abs_matvec(np.abs(change)) + 1e-15 * strict[0].abs_matvec(magnitudes)
-            if np.any(np.abs(strict[0].matvec(change)) > noise):
-                return False
-        elif not _is_linear_term(term, first, last):
-            return False
-    if len(written) == len(problem.terms):
-        return True
-    values = [_objective(form, x) for x in (first, (first + last) / 2, last)]
-    return (values[0] + values[2]) / 2 - values[1] <= 1e-14 * sum(map(abs, values)) + 1e-15 * float(
-        np.abs(problem.cost) @ x_size
-    )
-
-
-def _is_linear_term(term: Term, first: Array, last: Array) -> bool:
-    function, start, stop = term.function, term.argument(first), term.argument(last)
-    noise = ROUNDING * (term.map.abs_matvec(np.abs(first) + np.abs(last)) + np.abs(term.offset))
-    if isinstance(function, Piecewise):
-        low, high = np.minimum(start, stop) + noise, np.maximum(start, stop) - noise
-        return bool(np.all((low >= high) | (function.slopes(low) == function.slopes(high))))
-    assert isinstance(function, GroupNorm | NuclearNorm)
-    return is_linear_between(function, start, stop, noise / 100)

@@ -18,7 +18,8 @@ from ...solvers.functions.faces import has_faces
 from ...solvers.maps import LinearMap
 from ...solvers.rank import height, kernel
 from ...solvers.strictness import Rows, offset_norms, strict_stack
-from ...verifier.uniqueness import holds_linear_segment, holds_strict_convexity
+from ...verifier.uniqueness import holds_strict_convexity
+from ...verifier.witnesses import holds_linear_segment
 from . import words
 from .segments import Segment, linear_segment, nuclear_segment, segment_from
 from .structure import bulk, fixes_user, is_strict, strict_kernel, work_limit
