@@ -6,11 +6,12 @@ optimum would need. The distance to such an optimum is the error times a conditi
 
 from collections.abc import Container
 from dataclasses import dataclass, replace
+from math import isnan
 from typing import Any
 
 import numpy as np
 
-from .arrays import EPS, Array, Mask, spread
+from .arrays import EPS, Array, Mask, has_nonzero, spread
 from .composite import Composite, Dual, Term
 from .functions import Differentiable, Function, Piecewise
 from .functions.faces import Face, Pair, has_faces, mismatch, slope_size
@@ -18,7 +19,8 @@ from .typical import variable_sizes
 
 TINY = 1e-150
 LEAST_ROUGH_DOUBT = 1e-4
-SAMPLED_ROWS = 64
+SAMPLED_ROWS, SAMPLED_SHARE = 64, 16
+"""The first rows of tall dense data stand in for all: so many, or one in so many."""
 MOST_DOUBT = 0.1
 """Beyond this nothing can be read from a point."""
 BEND = 1e-4
@@ -51,49 +53,54 @@ class Gauge:
 
 def rough_gauge(problem: Composite, x: Array, z: Dual) -> Gauge:
     """A gauge of only the terms that set their multipliers' size, with generous doubt. It costs about one A'z."""
-    pairs, duals, estimated = {}, list(z), []
+    pairs, duals, estimated, magnitudes = {}, list(z), [], np.abs(x)
     for index, term in enumerate(problem.terms):
         if has_faces(term.function) and np.all(z_size := slope_size(term.function)):
             u, z_size = term.argument(x), spread(z_size, term.map.rows)
             duals[index] = term.function.repair_dual(u, z[index])
             if isinstance(term.function, Piecewise) and term.map.is_dense and term.map.rows > 4 * SAMPLED_ROWS:
                 estimated.append(term)
-            reach = np.abs(u - term.offset) if term in estimated else term.map.abs_matvec(np.abs(x))
+            reach = np.abs(u - term.offset) if term in estimated else term.map.abs_matvec(magnitudes)
             pairs[term] = Pair(u, duals[index], reach + (np.abs(term.offset) + TINY), z_size)
     if not pairs:
-        return Gauge(x, np.abs(x), pairs, np.inf, np.inf)
-    residual = problem.dual_residual(duals)
-    forces = _forces(pairs, estimated)
-    error = _error(pairs, residual, forces)
-    # Sizes that are too small overstate the error. Only if that adds to the doubt are they worth two passes over A.
-    if estimated and (_doubt(error) > LEAST_ROUGH_DOUBT or not forces.all()):
+        return Gauge(x, magnitudes, pairs, np.inf, np.inf)
+    residual, forces = problem.dual_residual(duals), _forces(pairs, estimated)
+    imbalance, misfit = _imbalance(residual, forces), _misfit(pairs)
+    # Sizes that are too small overstate an error. Only if that adds to the doubt are they worth a pass over A.
+    if estimated and (_doubt(imbalance) > LEAST_ROUGH_DOUBT or not forces.all()):
+        imbalance = _imbalance(residual, _forces(pairs))
+    if estimated and _doubt(misfit) > LEAST_ROUGH_DOUBT:
         for term in estimated:
             pairs[term] = replace(pairs[term], u_size=term.argument_size(x) + TINY)
-        error = _error(pairs, residual, _forces(pairs))
-    return Gauge(x, np.abs(x), pairs, error, max(_doubt(error), LEAST_ROUGH_DOUBT))
+        misfit = _misfit(pairs)
+    error = max(imbalance, misfit)
+    return Gauge(x, magnitudes, pairs, error, max(_doubt(error), LEAST_ROUGH_DOUBT))
 
 
 def _forces(pairs: dict[Term, Pair], sampled: Container[Term] = ()) -> Array:
     """Σ |A|' z_size, to which a sampled term adds only its first rows."""
     forces: Any = 0.0
     for term, pair in pairs.items():
-        sizes = pair.z_size * (np.arange(term.map.rows) < SAMPLED_ROWS) if term in sampled else pair.z_size
+        sizes = pair.z_size
+        if term in sampled:
+            sizes, count = np.zeros(len(sizes)), max(SAMPLED_ROWS, len(sizes) // SAMPLED_SHARE)
+            sizes[:count] = pair.z_size[:count]
         forces = forces + term.map.abs_rmatvec(sizes)
     return forces
 
 
 def full_gauge(problem: Composite, x: Array, z: Dual) -> Gauge:
     """A gauge of all terms, in which typical sizes stand in for those that vanish."""
-    typical = variable_sizes(problem, x)
-    x_size = np.abs(x) + typical
+    typical, magnitudes = variable_sizes(problem, x), np.abs(x)
+    x_size = magnitudes + typical
     has_objective = problem.has_cost or not all(term.function.is_constraint for term in problem.terms)
     z = z if has_objective else problem.zero_dual()
     bare, reaches = [], []
     for term, part in zip(problem.terms, z, strict=True):
         u, offset, reach = term.argument(x), np.abs(term.offset), term.map.abs_matvec(typical)
         # A row's own offset shows its scale better than a guess from other rows does.
-        floor = np.where(offset > 0, np.minimum(reach, 1e3 * offset), reach)
-        u_size = term.map.abs_matvec(np.abs(x)) + offset + floor + TINY
+        floor = np.where(offset > 0, np.minimum(reach, 1e3 * offset), reach) if has_nonzero(offset) else reach
+        u_size = term.map.abs_matvec(magnitudes) + floor + (offset + TINY)
         part = _subgradient(term.function, u, part)
         bend = term.function.dual_noise(u, BEND * u_size)
         bare.append(Pair(u, part, u_size, np.abs(part) + slope_size(term.function) + (0 if bend is None else bend)))
@@ -108,7 +115,7 @@ def full_gauge(problem: Composite, x: Array, z: Dual) -> Gauge:
     if has_objective:
         residual = problem.dual_residual([pair.z for pair in bare])
         forces = sum((term.map.abs_rmatvec(pair.z_size) for term, pair in pairs.items()), forces)
-    error = _error(pairs, residual, forces)
+    error = max(_imbalance(residual, forces), _misfit(pairs))
     return Gauge(x, x_size, pairs, error, _doubt(error))
 
 
@@ -118,15 +125,25 @@ def _subgradient(function: Function, u: Array, z: Array) -> Array:
     return function.repair_dual(u, z)
 
 
-def _error(pairs: dict[Term, Pair], residual: Array, forces: Array) -> float:
-    errors: list[float] = [np.max(np.abs(residual) / np.where(forces > 0, forces, np.inf), initial=EPS)]
+def _imbalance(residual: Array, forces: Array) -> float:
+    scale = forces if forces.all() else np.where(forces > 0, forces, np.inf)
+    return _worst([(np.abs(residual) / scale).max(initial=0.0)])
+
+
+def _misfit(pairs: dict[Term, Pair]) -> float:
+    """How far the multipliers are from being subgradients."""
+    errors: list[float] = []
     for term, pair in pairs.items():
         function = term.function
         if has_faces(function) or (isinstance(function, Piecewise) and function.is_equality):
             errors.append(mismatch(function, pair))
         elif isinstance(function, Differentiable):
-            errors.append(np.max(np.abs(function.derivatives(pair.u)[1] - pair.z) / pair.z_size, initial=0.0))
-    return float(np.nan_to_num(np.max(errors), nan=np.inf))
+            errors.append((np.abs(function.derivatives(pair.u)[1] - pair.z) / pair.z_size).max(initial=0.0))
+    return _worst(errors)
+
+
+def _worst(errors: list[float]) -> float:
+    return np.inf if any(map(isnan, errors)) else float(max([EPS, *errors]))
 
 
 def _doubt(error: float) -> float:

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import scipy.sparse as sp
 
-from .arrays import Array, Entries, Indices, Matrix, pick
+from .arrays import Array, Entries, Indices, Matrix, has_nonzero, pick
 from .balance import balance
 from .composite import Composite, Dual, Term
 from .functions import Exp, LogSumExp, Piecewise, Quadratic, Smooth, Softplus
@@ -147,12 +147,14 @@ def _balanced_sizes(problem: Composite, x: Array) -> Array:
     for _ in range(2):
         units = _inverse(sum(term.map.abs_rmatvec(part) for term, part in zip(problem.terms, row_units, strict=True)))
         row_units = [_inverse(term.map.abs_matvec(units)) for term in problem.terms]
-    offsets = np.concatenate([np.abs(term.offset) * part for term, part in zip(problem.terms, row_units, strict=True)])
-    least = float(offsets[offsets > 0].min()) if offsets.any() else 0.0
+    pairs = zip(problem.terms, row_units, strict=True)
+    least = _least(np.concatenate([np.zeros(0), *(t.offset * part for t, part in pairs if has_nonzero(t.offset))]))
     return units * (max(float(np.mean(np.abs(x) / units)), least) or 1.0)
 
 
 def _inverse(sizes: Any) -> Array:
+    if sizes.min(initial=np.inf) > 0:
+        return 1 / sizes
     return 1 / np.where(sizes > 0, sizes, sizes.max(initial=0.0) or 1.0)
 
 

@@ -147,8 +147,10 @@ def _half_lines(function: Piecewise, pair: Pair, doubt: float) -> Face:
     at_upper, at_lower = function.upper - pair.z <= margin, pair.z - function.lower <= margin
     side = at_upper.astype(float) - at_lower
     slack = side * pair.u
-    if function.curvature is not None:
-        slack -= side * np.where(side > 0, function.upper, np.where(side < 0, function.lower, 0)) / function.curvature
+    if function.curvature is not None and function.has_upper:
+        slack -= (side > 0) * (function.upper / function.curvature)
+    if function.curvature is not None and function.has_lower:
+        slack += (side < 0) * (function.lower / function.curvature)
     return Face(~(at_upper | at_lower), side, slack)
 
 

@@ -95,8 +95,8 @@ def _(g: Piecewise | Smooth) -> bool:
 
 @never_falls.register
 def _(g: LogSumExp) -> bool:
-    shares = g.shares(np.zeros(g.size))
-    return _everywhere(shares >= 0) and _everywhere(np.abs(shares.sum(axis=1) - 1) <= 4 * g.width * EPS)
+    totals = spread(g.slope, g.size).reshape(g.count, g.width) @ np.ones(g.width) / g.weights
+    return _everywhere(g.slope <= 0) and _everywhere(np.abs(totals + 1) <= 4 * g.width * EPS)
 
 
 @singledispatch
@@ -168,9 +168,21 @@ def _(g: NegLogDet, z: Entries) -> Room:
     return room(Semidefinite(g.order), z)
 
 
+@singledispatch
 def has_room_at_zero(g: Function) -> bool:
     """Whether 0 lies in the relative interior of dom g*, for a g that never falls."""
     return _everywhere(room(g, 0.0).margins > 0)
+
+
+@has_room_at_zero.register
+def _(g: Piecewise | Smooth) -> bool:
+    lower, upper = dual_ends(g)
+    return _everywhere(lower < 0) and _everywhere(upper > 0)
+
+
+@has_room_at_zero.register
+def _(g: LogSumExp) -> bool:
+    return g.width > 1 and _everywhere(g.slope < 0)
 
 
 @singledispatch

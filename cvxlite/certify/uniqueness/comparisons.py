@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...solvers.arrays import Array, Entries, Indices, Mask, Matrix
+from ...solvers.compiled import kernel
 from ...solvers.maps import LinearMap
 from ...solvers.orders import grounded, lift, order_graph
 from ...solvers.rank import Stack
@@ -44,15 +45,18 @@ class Chain:
         return np.where(_reached(seed, self.falls, self.rises), -1.0, 0.0)
 
 
+@kernel()
 def _reached(seeds: Mask, rightward: Mask, leftward: Mask) -> Mask:
-    return _swept(seeds, rightward) | _swept(seeds[::-1], leftward[::-1])[::-1]
-
-
-def _swept(seeds: Mask, links: Mask) -> Mask:
-    """The entries with a seed at or before them, and no missing link between."""
-    marks = np.arange(0, 2 * len(seeds), 2) + seeds
-    marks[1:] *= seeds[1:] | ~links
-    return (np.maximum.accumulate(marks) & 1).astype(bool)
+    """The entries that links lead to from a seed."""
+    reached, is_carried = seeds.copy(), False
+    for i in range(len(rightward)):
+        is_carried = (is_carried | seeds[i]) & rightward[i]
+        reached[i + 1] |= is_carried
+    is_carried = False
+    for i in range(len(leftward) - 1, -1, -1):
+        is_carried = (is_carried | seeds[i + 1]) & leftward[i]
+        reached[i] |= is_carried
+    return reached
 
 
 def comparisons(equal: Stack, ordered: Sequence[tuple[LinearMap, Indices, Array]], size: int) -> Chain | Graph | None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...form.form import Form
-from ...solvers.arrays import EPS, Array, spread
+from ...solvers.arrays import EPS, Array, pick
 from ...solvers.composite import Composite, Term
 from ...solvers.functions import Cone, Function, GroupNorm, NuclearNorm, Piecewise
 from ...solvers.functions.faces import Face, Pair, has_faces, inner_face, is_linear_between
@@ -116,8 +116,8 @@ def segment_from(form: Form, x: Array, d: Array) -> Segment | None:
         elif function.curvature is None:
             breaks.append(-u / move)
         else:
-            ends = [spread(end / function.curvature, function.size)[moving] for end in (function.lower, function.upper)]
-            zones.append(np.sort([(end - u) / move for end in ends], axis=0))
+            ends = [(pick(end / function.curvature, moving) - u) / move for end in (function.lower, function.upper)]
+            zones.append(np.array([np.minimum(*ends), np.maximum(*ends)]))
     stretch = _widest_stretch(np.concatenate(breaks), zones, limit)
     if stretch is None:
         return None
@@ -133,12 +133,10 @@ def segment_from(form: Form, x: Array, d: Array) -> Segment | None:
 def _widest_stretch(breaks: Array, zones: list[Array], limit: float) -> tuple[float, float] | None:
     """An interval of [0, limit] that holds no breakpoint and meets no quadratic zone."""
     enter, leave = np.hstack([np.zeros((2, 0)), *zones])
-    ahead = leave > 1e-9
-    enter, leave = enter[ahead], leave[ahead]
-    first = 1e-8 if zones else 0.0
-    if len(enter) and enter.min() > 1e-6:
-        limit = min(limit, float(enter.min()))
-    elif len(enter):
+    first, nearest = 1e-8 if zones else 0.0, float(enter.compress(leave > 1e-9).min(initial=np.inf))
+    if nearest > 1e-6:
+        limit = min(limit, nearest)
+    else:
         first = float(leave.max())
     last = min(limit, 2 * first + 1)
     if not first + DOUBT < last:

@@ -17,6 +17,7 @@ DEAR_COLUMNS, DEAR_ENTRIES = 900, 500_000
 """From here on the rank of all columns takes tens of milliseconds."""
 
 _STRICT_KERNELS: WeakKeyDictionary[Composite, Kernel | None] = WeakKeyDictionary()
+_IS_STRICT: WeakKeyDictionary[Form, bool] = WeakKeyDictionary()
 
 
 def uniqueness_by_structure(form: Form) -> Verdict | None:
@@ -33,27 +34,30 @@ def uniqueness_by_structure(form: Form) -> Verdict | None:
 
 def is_strict(form: Form) -> bool:
     """Whether the strictly convex rows and the equalities determine the user's variables."""
-    if _has_full_ridge(form):
-        return True
-    return height(strict_stack(form.composite)) >= form.user_size and fixes_user(form, strict_kernel(form.composite))
+    if form not in _IS_STRICT:
+        _IS_STRICT[form] = _has_full_ridge(form) or (
+            height(strict_stack(form.composite)) >= form.user_size and fixes_user(form, strict_kernel(form.composite))
+        )
+    return _IS_STRICT[form]
 
 
 def is_rank_dear(form: Form, x: Array) -> bool:
     """Whether the rank of all columns would outlast a solve that only worked on the few that are nonzero in x."""
     problem, size = form.composite, form.composite.size
-    if size < DEAR_COLUMNS or problem in _STRICT_KERNELS:
+    if size < DEAR_COLUMNS or form in _IS_STRICT or _has_full_ridge(form):
         return False
     stack = strict_stack(problem)
-    if not DEAR_ENTRIES <= sum(part.nnz for part, _ in stack) <= size**3 / 100 or _has_full_ridge(form):
+    if height(stack) < form.user_size or not DEAR_ENTRIES <= sum(part.nnz for part, _ in stack) <= size**3 / 100:
         return False
     # A ridge settles its columns at no cost.
-    if height(stack) < form.user_size or np.count_nonzero(~without_selections(stack, size)[1]) < DEAR_COLUMNS:
+    if np.count_nonzero(~without_selections(stack, size)[1]) < DEAR_COLUMNS:
         return False
     return 4 * int(np.count_nonzero(x)) <= 3 * size
 
 
 def _has_full_ridge(form: Form) -> bool:
-    return any(_is_ridge_on(term, form.user_size) for term in form.composite.terms)
+    count = form.user_size
+    return any(_is_ridge_on(term, count) for term in form.composite.terms)
 
 
 def _is_ridge_on(term: Term, count: int) -> bool:

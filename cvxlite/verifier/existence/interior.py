@@ -125,9 +125,10 @@ class DualPoint:
             if (linear := self._restricted(term.map)) is not None:
                 part = 0.0 if z is None else z[index]
                 room = recession.room(term.function, part)
-                margins = spread(np.maximum(room.margins, _sure_margins(term, level)), linear.rows)
+                # Around zero the sure rows have room already.
+                margins = room.margins if z is None else np.maximum(room.margins, _sure_margins(term, level))
                 is_curved = not recession.is_piecewise(term.function) if curved is None else curved[index]
-                self.rows.append(Rows(index, linear, part, margins, room.mixer, is_curved))
+                self.rows.append(Rows(index, linear, part, spread(margins, linear.rows), room.mixer, is_curved))
         self.residual, self.magnitudes = self.cost.copy(), np.abs(self.cost)
         for rows in self.rows:
             if isinstance(rows.z, np.ndarray):
@@ -261,7 +262,8 @@ def _sample(rows: Indices, most: int | None) -> Indices:
     if most is None or len(rows) <= most:
         return rows
     # Steps of the golden ratio follow no period of a balanced design.
-    return rows[np.unique((np.arange(most) * 0.6180339887498949 % 1 * len(rows)).astype(np.intp))]
+    places = np.sort((np.arange(most) * 0.6180339887498949 % 1 * len(rows)).astype(np.intp))
+    return rows[places[np.append(True, places[1:] > places[:-1])]]
 
 
 def grows_by_structure(problem: Composite) -> bool:

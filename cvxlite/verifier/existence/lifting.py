@@ -1,6 +1,7 @@
 """Three systems of cones that a composite problem gives rise to: its domain, its recession cone, its conic form."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from ...solvers.functions import Function, Piecewise, recession
 from ...solvers.maps import LinearMap, Piece
 
 NEAR_EDGE = 1e-6
+
+_NEVER_FALLS: WeakKeyDictionary[Composite, bool] = WeakKeyDictionary()
+"""Most rules ask, and the answer takes a pass over all rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +39,10 @@ def is_polyhedral(problem: Composite) -> bool:
 
 def never_falls(problem: Composite) -> bool:
     """Whether zero is a dual point, so that no term falls at a linear rate along any ray."""
-    return not problem.has_cost and all(recession.never_falls(term.function) for term in problem.terms)
+    if problem not in _NEVER_FALLS:
+        functions = (term.function for term in problem.terms)
+        _NEVER_FALLS[problem] = not problem.has_cost and all(map(recession.never_falls, functions))
+    return _NEVER_FALLS[problem]
 
 
 def size_of(problem: Composite) -> int:
