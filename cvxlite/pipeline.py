@@ -53,7 +53,7 @@ class Finding:
         if has_stalled and existence.verdict.verdict == "yes":
             if solved := solved_on_face(form, attempt, control):
                 return Finding(form, control, solved, replace(existence, x=solved.solution.x), form)
-            if solved := solved_whitened(form, control, attempt):
+            if (solved := solved_whitened(form, control, attempt)) and _holds_as_written(form, solved, control.tol):
                 return Finding.of(form, control, solved)
         if existence.status is None and (centred := form.centred()):
             second = settle_existence(centred, _for(centred, attempt.solution), attempt.accurate, control)

@@ -18,3 +18,10 @@ def test_median_regression_on_nearly_equal_columns(seed):
     dual = linprog(-y, A_eq=np.linalg.qr(X)[0].T, b_eq=np.zeros(40), bounds=(-1, 1))
     assert (result.status, result.objective) == ("optimal", pytest.approx(-dual.fun, rel=1e-8))
     assert cl.verify(problem, result.to_dict())
+
+
+def test_a_point_outside_the_domain_is_not_whitened_again_and_again():
+    result = cl.parse("var x; minimize x^2 s.t. log(x) >= -100").solve()
+    assert result.certificate.exists.verdict == "yes"
+    assert result["x"] == pytest.approx(0, abs=1e-8)
+    assert result.status != "optimal" or result["x"] > 0
