@@ -4,18 +4,20 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
-from scipy.linalg.blas import dsyrk, ssyrk
+from scipy.linalg.blas import dgemm, dsyrk, ssyrk
 
-from .arrays import Array, Entries, Indices, Matrix, is_one, pick
+from .arrays import Array, Entries, Matrix, is_one, spread
 from .blocks import CHUNK_ENTRIES
+from .gram_kernels import TILE, add_line_products, copy_columns, copy_rows
 from .maps import Piece
 
 LEAST_CHUNK_ROWS = 256
-SMALL = 20_000
+CACHE_LINE = 64
 SHORT_ROW = 16
-"""NumPy is slow along rows shorter than this, so such chunks are held by column."""
+NARROW = 160
+"""Up to this many columns BLAS spends much of its time on copying, and a kernel is faster."""
 SINGLE_RUN = 16
-"""The chunks whose sum is kept in single precision before it joins the total."""
+"""The chunks whose sum BLAS keeps in their own precision before it joins the total."""
 FAINT = 1e-12
 """In single precision a weight below this share of the greatest is raised to it, since subnormal numbers are slow."""
 
@@ -40,68 +42,84 @@ def sampled_weights(weights: Array, count: float) -> Array:
 
 
 def add_dense_gram(upper: Array, pieces: Sequence[Piece], weights: Entries, is_rough: bool = False) -> None:
-    """Add A' diag(weights) A to an upper triangle that spans just these pieces. One weight for all needs one piece."""
-    if not upper.size or not pieces[0].block.rows:
+    """Add A' diag(weights) A to an upper triangle that spans just these pieces."""
+    first, rows = pieces[0], pieces[0].block.rows
+    if not upper.size or not rows:
         return
-    total = np.ascontiguousarray(upper)
-    if not isinstance(weights, np.ndarray):
-        _add_product(total, pieces[0].block.matrix, weights * pieces[0].scale ** 2)
-    elif is_rough:
-        _add_in_single_precision(total, pieces, weights)
-    elif len(pieces) == 1 and pieces[0].block.nnz < SMALL:
-        _add_product(total, pieces[0].block.matrix * (np.sqrt(weights) * pieces[0].scale)[:, None], 1.0)
+    if len(pieces) == 1 and not isinstance(weights, np.ndarray) and first.block.stored.dtype == np.float64:
+        _add_product(upper, first.block.stored, weights * first.scale**2)
+    elif rows * len(upper) <= CHUNK_ENTRIES:
+        # Small data is spared the kernels, and so the wait for Numba.
+        roots = np.sqrt(weights)
+        lines = [piece.block.stored.T * spread(roots * piece.scale, rows) for piece in pieces]
+        _add_product(upper, (lines[0] if len(lines) == 1 else np.vstack(lines)).T, 1.0)
+    elif not is_rough:
+        _add_chunks(upper, pieces, np.sqrt(spread(weights, rows)), 1.0, np.float64)
+    elif heaviest := np.max(weights):
+        shares = spread(weights, rows) * (1 / heaviest)
+        if shares.min() < FAINT:
+            np.maximum(shares, FAINT * (shares > 0), out=shares)
+        _add_chunks(upper, pieces, np.sqrt(shares, out=shares), heaviest, np.float32)
+
+
+def _add_chunks(upper: Array, pieces: Sequence[Piece], roots: Array, weight: float, dtype: type) -> None:
+    if (cols := len(upper)) <= NARROW:
+        total = np.zeros((-(-cols // TILE) * TILE,) * 2)
+        for lines in _weighted_chunks(pieces, roots, len(total), dtype):
+            add_line_products(total, lines)
+        upper += weight * total[:cols, :cols]
+    elif dtype is np.float64 and upper.flags.c_contiguous:
+        for lines in _weighted_chunks(pieces, roots, cols, dtype):
+            _add_product(upper, lines.T, weight)
     else:
-        for chunk in _weighted_chunks(pieces, np.sqrt(weights), np.float64):
-            _add_product(total, chunk, 1.0)
-    if total is not upper:
-        upper[...] = total
+        run: Matrix = np.zeros(upper.shape, dtype)
+        for count, lines in enumerate(_weighted_chunks(pieces, roots, cols, dtype), 1):
+            _add_product(run, lines.T, 1.0)
+            if count % SINGLE_RUN == 0:
+                upper += np.float64(weight) * run
+                run.fill(0)
+        upper += np.float64(weight) * run
 
 
-def _add_in_single_precision(upper: Array, pieces: Sequence[Piece], weights: Array) -> None:
-    heaviest = weights.max()
-    if heaviest == 0:
-        return
-    roots = np.sqrt(np.maximum(weights / heaviest, FAINT * (weights > 0)))
-    run = np.zeros(upper.shape, np.float32)
-    for count, chunk in enumerate(_weighted_chunks(pieces, roots, np.float32), 1):
-        _add_product(run, chunk, 1.0)
-        if count % SINGLE_RUN == 0:
-            upper += heaviest * run
-            run.fill(0)
-    upper += heaviest * run
-
-
-def _weighted_chunks(pieces: Sequence[Piece], roots: Array, dtype: type) -> Iterator[Array]:
-    """The rows times their roots, without those of no weight if they are many."""
-    first, cols = pieces[0].start, pieces[-1].span.stop - pieces[0].start
-    matrix = max(pieces, key=lambda piece: piece.block.cols).block.matrix
-    shares_scale = all(np.array_equal(piece.scale, pieces[0].scale) for piece in pieces[1:])
-    if shares_scale and not is_one(pieces[0].scale):
-        roots = roots * pieces[0].scale
-    by_column = cols < SHORT_ROW or (matrix.flags.f_contiguous and not matrix.flags.c_contiguous)
+def _weighted_chunks(pieces: Sequence[Piece], roots: Array, cols: int, dtype: type) -> Iterator[Array]:
+    """Transposed chunks of the rows that have weight, times their roots. All share one buffer, padded with zeros."""
     weighty = roots != 0
-    kept = np.flatnonzero(weighty) if np.count_nonzero(weighty) < 0.7 * len(roots) else None
-    for part in chunks(len(roots if kept is None else kept), cols):
-        rows: Indices | slice = part if kept is None else kept[part]
-        scales = roots[rows]
-        chunk: Array = np.empty((len(scales), cols), dtype, order="F" if by_column else "C")
-        for piece in pieces:
-            columns = chunk[:, piece.start - first : piece.span.stop - first]
-            columns[...] = _rows_of(piece.block.matrix, rows)
-            if not (shares_scale or is_one(piece.scale)):
-                columns *= np.reshape(pick(piece.scale, rows), (-1, 1))
-        chunk *= scales.astype(dtype, copy=False)[:, None]
-        yield chunk
+    kept = np.flatnonzero(weighty) if np.count_nonzero(weighty) < 0.7 * len(roots) else np.arange(len(roots))
+    count = -(-len(kept) // max(LEAST_CHUNK_ROWS, CHUNK_ENTRIES // cols))
+    lines = _aligned_lines(cols, len(kept) // max(count, 1) + 1, dtype)
+    by_column = max(pieces, key=lambda piece: piece.block.cols).block.stored.flags.f_contiguous
+    copy, copies = copy_columns if by_column else copy_rows, []
+    for piece in pieces:
+        matrix = piece.block.stored.view()
+        matrix.flags.writeable = False  # So that one compiled signature serves all callers.
+        scales = roots if is_one(piece.scale) else roots * piece.scale
+        copies.append((matrix.T if by_column else matrix, scales, lines[piece.start - pieces[0].start :]))
+    for first in range(0, len(kept), height := lines.shape[1]):
+        rows = kept[first : first + height]
+        lines[:, len(rows) :] = 0
+        for source, scales, target in copies:
+            copy(source, rows, scales, target)
+        yield lines
 
 
-def _rows_of(matrix: Array, rows: Indices | slice) -> Array:
-    """Indexing would cross a matrix in Fortran order against its grain."""
-    if isinstance(rows, slice) or not matrix.flags.f_contiguous:
-        return matrix[rows]
-    return matrix.T.take(rows, axis=1).T
+def _aligned_lines(count: int, length: int, dtype: type) -> Array:
+    """Zeros, in lines at least this long. Each fills an odd number of cache lines, so that none evicts the next."""
+    width = np.dtype(dtype).itemsize
+    size = (-(-length * width // CACHE_LINE) | 1) * CACHE_LINE
+    memory = np.zeros(count * size + CACHE_LINE, np.uint8)
+    skipped = -memory.ctypes.data % CACHE_LINE
+    return memory[skipped : skipped + count * size].view(dtype).reshape(count, -1)
 
 
 def _add_product(upper: Matrix, matrix: Array, weight: Entries) -> None:
     """BLAS reads Fortran order, in which our upper triangle is the lower one."""
-    by_column, syrk = matrix.flags.f_contiguous, dsyrk if upper.dtype == np.float64 else ssyrk
-    syrk(weight, matrix if by_column else matrix.T, 1.0, upper.T, trans=by_column, lower=True, overwrite_c=True)
+    total, by_column = np.ascontiguousarray(upper), matrix.flags.f_contiguous
+    operand = matrix if by_column else matrix.T
+    if matrix.shape[1] < SHORT_ROW:
+        # The symmetric routine would spend its time on copying so few columns into its own layout.
+        dgemm(weight, operand, operand, 1.0, total.T, by_column, not by_column, overwrite_c=True)
+    else:
+        syrk = dsyrk if upper.dtype == np.float64 else ssyrk
+        syrk(weight, operand, 1.0, total.T, trans=by_column, lower=True, overwrite_c=True)
+    if total is not upper:
+        upper[...] = total

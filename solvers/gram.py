@@ -14,6 +14,7 @@ import scipy.sparse as sp
 from .arrays import EPS, Array, Entries, Matrix, dense, scale_rows, spread
 from .blocks import Block, Kronecker, Stencil
 from .dense_gram import add_dense_gram, chunks, is_dense_run, sampled_weights
+from .gram_kernels import add_sparse_rows
 from .maps import LinearMap, Piece
 from .memory import require_dense
 
@@ -107,12 +108,14 @@ def _block_diagonal(block: Block, weights: Array, sample: int) -> Array:
         return np.repeat(_block_diagonal(block.left, means, sample), block.width)
     if isinstance(block, Stencil):
         return np.convolve(weights, np.square(block.taps))
-    matrix = block.matrix
+    matrix = block.stored
     if not block.is_dense:
         return weights @ type(matrix)((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape)
     stride = block.rows // sample | 1
     few, few_weights = matrix[::stride], stride * weights[::stride]
-    diagonal = sum((few_weights[rows] @ few[rows] ** 2 for rows in chunks(*few.shape)), np.zeros(block.cols))
+    diagonal = sum(
+        (few_weights[rows] @ np.square(few[rows], dtype=float) for rows in chunks(*few.shape)), np.zeros(block.cols)
+    )
     return diagonal if stride == 1 or diagonal.all() else _block_diagonal(block, weights, block.rows)
 
 
@@ -161,8 +164,6 @@ def _add_weighted(upper: Array, block: Block, weights: Entries) -> None:
     elif block.is_dense:
         add_dense_gram(upper, [Piece(0, block)], weights)
     else:
-        from .gram_kernels import add_sparse_rows
-
         matrix, total = block.matrix.tocsr(), np.ascontiguousarray(upper)
         indptr, indices = (np.asarray(part, dtype=np.intp) for part in (matrix.indptr, matrix.indices))
         add_sparse_rows(
@@ -211,5 +212,5 @@ def _cross(left: Piece, right: Piece, hessian: Hessian) -> Array:
     weights = spread(hessian * left.scale * right.scale, left.block.rows)[:, None]
     product = np.zeros((left.block.cols, right.block.cols))
     for rows in chunks(right.block.rows, right.block.cols):
-        product += left.block.matrix[rows].T @ (right.block.matrix[rows] * weights[rows])
+        product += left.block.stored[rows].T @ (right.block.stored[rows] * weights[rows])
     return product

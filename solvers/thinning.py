@@ -37,10 +37,11 @@ def _sparse_copy(block: Block) -> Block | None:
     if not block.is_dense or block.cols < LEAST_COLUMNS or not block.rows:
         return None
     if block not in _sparse_copies:
-        sample, copy = block.matrix[:: max(block.rows // 8, 1)], None
+        sample, copy = block.stored[:: max(block.rows // 8, 1)], None
         if np.count_nonzero(sample) <= THIN * sample.size:
-            rows, columns = np.divmod(np.flatnonzero(block.matrix != 0), block.cols)
+            rows, columns = np.divmod(np.flatnonzero(block.stored != 0), block.cols)
             if len(rows) <= THIN * block.nnz:
-                copy = Stored(sp.csr_array((block.matrix[rows, columns], (rows, columns)), (block.rows, block.cols)))
+                entries = block.stored[rows, columns], (rows, columns)
+                copy = Stored(sp.csr_array(entries, (block.rows, block.cols), float))
         _sparse_copies[block] = copy
     return _sparse_copies[block]

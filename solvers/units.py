@@ -205,14 +205,14 @@ def _own_units(function: Function, stake: float) -> RowUnits | None:
     return _curve_units(function)
 
 
-def _pull(linear_map: LinearMap, duals: Entries) -> Array:
+def pull(linear_map: LinearMap, duals: Entries) -> Array:
     """|A|' duals, from a sample of the rows of a large dense block if that leaves no column out."""
     total = np.zeros(linear_map.cols)
     for piece in linear_map.pieces:
         block, rows = piece.block, spread(duals * np.abs(piece.scale), linear_map.rows)
         stride = block.rows // max(LEAST_SAMPLED_ROWS, CHUNK_ENTRIES // max(block.cols, 1)) | 1
         if block.is_dense and stride > 1:
-            total[piece.span] = stride * (rows[::stride] @ np.abs(block.matrix[::stride]))
+            total[piece.span] = stride * (rows[::stride] @ np.abs(block.stored[::stride]))
         if not total[piece.span].all():
             total[piece.span] = block.abs_rmatvec(rows)
     return total
@@ -226,9 +226,9 @@ def _units_at(problem: Composite, stake: float) -> tuple[Units, float]:
     own, bending = np.zeros((2, problem.size))
     for term, units in zip(terms, rows, strict=True):
         if units:
-            own += (pull := _pull(term.map, units.dual))
+            own += (force := pull(term.map, units.dual))
             if isinstance(term.function, Differentiable) or getattr(term.function, "curvature", None) is not None:
-                bending += pull
+                bending += force
     forces = own + np.abs(problem.cost)
     count = int(np.count_nonzero(problem.cost)) + sum(t.map.rows for t, units in zip(terms, rows, strict=True) if units)
     share = stake * max(count / max(int(np.count_nonzero(forces)), 1), 1.0)
@@ -242,7 +242,7 @@ def _units_at(problem: Composite, stake: float) -> tuple[Units, float]:
             reach + np.abs(terms[index].offset) * ((reach > 0) | (sweep == PROPAGATIONS - 2))
             for index, reach in zip(free, reaches, strict=True)
         ]
-        pulls = (_pull(terms[index].map, _over(stake, size)) for index, size in zip(free, sizes, strict=True))
+        pulls = (pull(terms[index].map, _over(stake, size)) for index, size in zip(free, sizes, strict=True))
         forces = np.where(forces > 0, forces, sum(pulls, np.zeros(problem.size)))
         if sweep == PROPAGATIONS - 1:
             forces[forces == 0] = share

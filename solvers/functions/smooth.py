@@ -30,7 +30,7 @@ class Smooth(Differentiable):
     def take(self, rows: Indices) -> "Smooth":
         return Smooth(len(rows), self.curve, pick(self.weights, rows), pick(self.slope, rows))
 
-    @property
+    @cached_property
     def dual_limits(self) -> tuple[Entries, Entries]:
         """The ends of the conjugate's domain."""
         lower, upper = (end if np.isinf(end) else end * self.weights + self.slope for end in self.curve.slopes)

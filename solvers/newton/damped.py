@@ -22,11 +22,10 @@ from . import quasi
 from .hessian import Curvature, hessian_seconds
 from .memory import Inverse, Memory
 from .objective import Point, dual_level, evaluate, search
-from .start import fitted, inside_domains, sampled
+from .start import cold_start, fit_to_sample, inside_domains
 
 MOST_ITERATIONS = 300
 MOST_ESTIMATED_ITERATIONS = 20
-SAMPLE_ITERATIONS = 6
 SHARPNESS = 1e4
 """The Newton decrement squared must be this much smaller than a gap, since x is only as accurate as its root."""
 PAIRS = 20
@@ -45,35 +44,24 @@ def solve_newton(problem: Composite, control: Control, start: Solution | None = 
 
 
 def _minimise(curvature: Curvature, progress: Progress, start: Solution | None) -> Outcome:
-    problem, x = curvature.problem, start.x if start else None
-    if quasi.suits(problem) and (
-        point := evaluate(problem, curvature.units, np.zeros(problem.size) if x is None else x)
-    ):
+    problem, units = curvature.problem, curvature.units
+    x, borrowed = (start.x, None) if start else fit_to_sample(curvature) or (None, None)
+    if quasi.suits(problem) and (point := evaluate(problem, units, np.zeros(problem.size) if x is None else x)):
         progress.details["method"] = "quasi-Newton"
         reached = quasi.descend_by_quasi_newton(point, curvature, progress)
         if isinstance(reached, Outcome):
             return reached
-        x = reached.x
+        x, borrowed = reached.x, None
     progress.details |= {"method": "Newton", "system": curvature.system.name}
-    point, borrowed = _first_point(curvature, progress.control, x)
+    if x is None or not (point := _resumed(curvature, x)):
+        point, borrowed = cold_start(curvature)
+    if point is None and any(has_domain(term.function) for term in problem.terms):
+        point = inside_domains(problem, units, progress.control)
     if point is None:
         return Outcome.STALLED
     if curvature.system.equalities:
         return _descend_on_equalities(point, curvature, progress)
     return _descend(point, curvature, progress, borrowed)
-
-
-def _first_point(curvature: Curvature, control: Control, start: Array | None) -> tuple[Point | None, Inverse | None]:
-    """A feasible point, and the factored Hessian of a sample if one led there."""
-    problem, units, system = curvature.problem, curvature.units, curvature.system
-    if start is not None and (point := _resumed(curvature, start)):
-        return point, None
-    bounded = any(has_domain(term.function) for term in problem.terms)
-    if not (system.equalities or bounded) and (sample := sampled(problem)):
-        rough = Curvature(sample, units_of(sample))
-        if (guess := _fit_roughly(rough)) and (point := evaluate(problem, units, guess.x)):
-            return point, rough.inverse
-    return _cold_start(curvature) or (inside_domains(problem, units, control) if bounded else None), None
 
 
 def _resumed(curvature: Curvature, x: Array) -> Point | None:
@@ -83,32 +71,6 @@ def _resumed(curvature: Curvature, x: Array) -> Point | None:
         return point
     curvature.refresh(point)
     return evaluate(curvature.problem, curvature.units, x + system.solve(0 * x, _violations(system, point), 4).dx)
-
-
-def _cold_start(curvature: Curvature) -> Point | None:
-    problem, units = curvature.problem, curvature.units
-    points = [fitted(curvature)]
-    if not curvature.system.equalities:
-        points.append(evaluate(problem, units, np.zeros(problem.size)))
-    return min(filter(None, points), key=lambda point: point.value, default=None)
-
-
-def _fit_roughly(curvature: Curvature) -> Point | None:
-    """Newton steps until they are lost in the sampling error. None if they are not, as when the sample is separable."""
-    point = _cold_start(curvature)
-    for _ in range(SAMPLE_ITERATIONS):
-        if point is None:
-            break
-        curvature.refresh(point)
-        dx = -curvature.inverse(point.gradient)
-        slope = float(point.gradient @ dx)
-        if not (found := search(point, curvature.units, dx, slope)):
-            break
-        point, length = found
-        curvature.note_step(length)
-        if -slope < 10 * curvature.units.stake * len(dx):
-            return point
-    return None
 
 
 def _descend(point: Point, curvature: Curvature, progress: Progress, borrowed: Inverse | None) -> Outcome:

@@ -26,6 +26,11 @@ def _has_straight_pieces(function: Function) -> bool:
     return isinstance(function, Piecewise) and function.has_lower and function.has_upper
 
 
+def is_robust_fit(problem: Composite) -> bool:
+    """Whether it is least squares but for rows on straight tails, so that one Gram matrix nearly is every Hessian."""
+    return all(_has_straight_pieces(term.function) or is_quadratic(term.function) for term in problem.terms)
+
+
 def is_unconfined(problem: Composite) -> bool:
     """Whether x may move anywhere, and meets no point of infinite or vanishing curvature."""
     functions = (term.function for term in problem.terms)

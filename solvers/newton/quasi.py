@@ -14,8 +14,8 @@ from ..curvature import is_quadratic
 from ..progress import AIM, Progress
 from ..recession import recedes
 from ..systems import pass_seconds
-from ..units import Units
-from .hessian import Curvature, estimable_terms, hessian_seconds, is_unconfined, long_softmaxes
+from ..units import Units, pull
+from .hessian import Curvature, estimable_terms, hessian_seconds, is_robust_fit, is_unconfined, long_softmaxes
 from .memory import Memory
 from .metrics import Metric, metrics_for
 from .objective import Point
@@ -24,6 +24,8 @@ from .steps import Steps
 
 LEAST_PRICE = 3.0
 """The steps that a Hessian must cost for this method to beat Newton's, unless a sample can stand for the data."""
+DENSE_PRICE, ROBUST_PRICE = 1.0, 15.0
+"""The same on large dense data, and there for a robust fit, in which Newton's method needs just one Hessian."""
 FIRST_PRICE = 1.5
 """The most steps that the first metric may cost."""
 SETTLED = 8
@@ -32,6 +34,7 @@ MOST_STEPS, MOST_HESSIANS, MOST_REFUSALS, PATIENCE = 20_000, 12, 8, 200
 VANISHED = 1e-7
 """The share of their typical size below which a gradient's terms count as none."""
 LONGEST = 30.0
+STRIDE = 1e-3
 UNMOVED = 1e-7
 """A fall below this share of the objective's size leaves the Hessian as it was."""
 LEAST_PAIRS, MOST_PAIRS = 2, 40
@@ -48,7 +51,8 @@ def suits(problem: Composite) -> bool:
         return True
     if any(term.map.is_dense and is_worth_sampling(term, problem.size) for term in problem.terms):
         return False
-    return hessian_seconds(problem) > (1 if estimable_terms(problem) else LEAST_PRICE) * step_seconds(problem)
+    least_price = (ROBUST_PRICE if is_robust_fit(problem) else DENSE_PRICE) if estimable_terms(problem) else LEAST_PRICE
+    return hessian_seconds(problem) > least_price * step_seconds(problem)
 
 
 class _Directions:
@@ -126,10 +130,15 @@ class _Goal:
 
 
 def _gradient_sizes(point: Point, units: Units) -> Array:
-    """The summed magnitudes of the gradient's terms."""
+    """About the summed magnitudes of the gradient's terms."""
     problem = point.problem
-    sizes = (term.map.abs_rmatvec(np.abs(z)) for term, z in zip(problem.terms, point.z, strict=True))
+    sizes = (pull(term.map, np.abs(z)) for term, z in zip(problem.terms, point.z, strict=True))
     return sum(sizes, np.abs(problem.cost) + VANISHED * units.forces)
+
+
+def _is_striding(units: Units, origin: Array, before: Array, x: Array) -> bool:
+    """Along a ray the steps do not shrink. Where they do, the pass that tests for one is spared."""
+    return units.length(x - before) > STRIDE * units.length(x - origin)
 
 
 def descend_by_quasi_newton(point: Point, curvature: Curvature, progress: Progress) -> Outcome | Point:
@@ -139,7 +148,7 @@ def descend_by_quasi_newton(point: Point, curvature: Curvature, progress: Progre
     steps, directions, goal = Steps(point, units), _Directions(curvature, point), _Goal(progress)
     can_recede = not any(is_quadratic(term.function) for term in problem.terms)
     least = residual = progress.relative(point.gradient)
-    length, idle = 1.0, 0
+    old, length, idle = point, 1.0, 0
     for step in range(MOST_STEPS):
         # Rounding can hold the gradient above the aim, and the judge allows for that.
         has_settled = idle % SETTLED == SETTLED - 1 and residual < control.tol
@@ -153,7 +162,8 @@ def descend_by_quasi_newton(point: Point, curvature: Curvature, progress: Progre
             return Outcome.CONVERGED
         if control.expired:
             return Outcome.LIMIT
-        if can_recede and step > 4 and step.bit_count() == 1 and recedes(problem, units, point.x - origin):
+        is_due = can_recede and step > 4 and step.bit_count() == 1
+        if is_due and _is_striding(units, origin, old.x, point.x) and recedes(problem, units, point.x - origin):
             progress.ran_away = True
             return Outcome.STALLED
         is_stuck = idle > PATIENCE or goal.refusals > MOST_REFUSALS or directions.hessians > MOST_HESSIANS

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..blocks import Kronecker, Stencil
+from ..dense_gram import NARROW
 from ..maps import LinearMap
 from .banded import BandedSystem, bandwidth
 from .base import Rows, Step, System
@@ -43,7 +44,7 @@ def has_dense_data(linear_map: LinearMap) -> bool:
 
 def pass_seconds(linear_map: LinearMap, in_single: bool = False) -> float:
     """The time of a product with the map, one with its transpose, and a function of each row between them."""
-    seconds, per_dense_entry = 1e-5 + 8e-9 * linear_map.rows, 2.5e-10 if in_single else 6e-10
+    seconds, per_dense_entry = 1e-5 + 6e-9 * linear_map.rows, 2.2e-10 if in_single else 3.3e-10
     for piece in linear_map.pieces:
         block = piece.block
         if isinstance(block, Kronecker):
@@ -62,9 +63,10 @@ def gram_seconds(linear_map: LinearMap, sample: float | None = None) -> float:
         if isinstance(block, Kronecker):
             copies, block = block.width * (block.width + 1) / 2, block.left
         row_length = block.nnz / max(block.rows, 1)
-        per_entry = 7e-10 + row_length * (SECONDS_PER_FLOP if block.is_dense else 1e-9)
+        per_product = SECONDS_PER_FLOP / (2 if row_length <= NARROW else 1) if block.is_dense else 1e-9
+        per_entry = 7e-10 + row_length * per_product
         if block.is_dense and sample is not None:
-            per_entry = (1e-9 + row_length * SECONDS_PER_FLOP / 4) * min(sample / max(block.rows, 1), 1)
+            per_entry = (8e-10 + row_length * SECONDS_PER_FLOP / 4) * min(sample / max(block.rows, 1), 1)
         seconds += copies * block.nnz * (5e-9 if isinstance(block, Stencil) else per_entry)
     return seconds
 
