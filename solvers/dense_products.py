@@ -21,6 +21,11 @@ def dense_product(matrix: Array, vector: Array, is_absolute: bool = False) -> Ar
     is_for_blas = matrix.dtype == float and not is_absolute and (matrix.size < STREAMED_ENTRIES or has_threads.get())
     if is_for_blas or matrix.size <= COPIED_ENTRIES or not matrix.flags.forc:
         return (np.abs(matrix) if is_absolute else matrix) @ vector
+    return streamed_product(matrix, vector, is_absolute)
+
+
+def streamed_product(matrix: Array, vector: Array, is_absolute: bool = False) -> Array:
+    """The same by the kernels, whose rounding does not depend on the number of threads."""
     by_rows, product = matrix.flags.c_contiguous, np.zeros(len(matrix))
     if vector[-1] == 0:
         vector = vector[: len(vector) - int(np.argmax(vector[::-1] != 0))]

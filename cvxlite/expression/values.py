@@ -12,7 +12,7 @@ from ..data import Table, is_frame
 from ..data.lazy import is_lazy, lazy_array
 from ..errors import Error
 from ..solvers.arrays import Array, absolute_sum, dense, in_double
-from ..solvers.dense_products import dense_product
+from ..solvers.dense_products import STREAMED_ENTRIES, streamed_product
 
 COPIED_ENTRIES = 1 << 18
 """Smaller arrays are copied, which costs next to nothing. Larger ones are viewed, and watched by a checksum."""
@@ -140,12 +140,12 @@ def _as_float(given: Any, copied: bool) -> Any:
 
 
 def _checksum(entries: Any) -> Array:
-    """A weighted sum of each run of entries: one pass at BLAS speed, which any NaN or infinity spoils."""
+    """A weighted sum of each run of entries: one pass, which any NaN or infinity spoils."""
     flat, run = entries.ravel(order="K"), len(CHECKSUM_WEIGHTS)
     if len(flat) < run:
         return flat
     whole = len(flat) // run * run
-    weigh = np.vecdot if flat.dtype == np.float64 else dense_product
+    weigh = np.vecdot if flat.dtype == np.float64 and len(flat) < STREAMED_ENTRIES else streamed_product
     with np.errstate(all="ignore"):
         return np.concatenate([weigh(flat[:whole].reshape(-1, run), CHECKSUM_WEIGHTS), flat[whole:]])
 
