@@ -18,7 +18,7 @@ LARGEST_DENSE = 300
 SMALLEST_SAMPLED = 400
 SAMPLE_STRIDE = 4
 """A factorisation of every fourth row and column costs a sixty-fourth of the whole, and shows most singularities."""
-BAND_ROWS = 128
+BAND_ROWS, CACHED_ROWS = 128, 32
 
 
 class Definiteness(IntEnum):
@@ -26,7 +26,7 @@ class Definiteness(IntEnum):
     SEMIDEFINITE = 1
     """After scaling to a unit diagonal, no eigenvalue lies further below zero than n eps times the largest."""
     DEFINITE = 2
-    """Beyond rounding. A large sparse matrix is only found so if its diagonal dominates."""
+    """Beyond rounding, or by theorem. A large sparse matrix is only found so if its diagonal dominates."""
 
 
 def definiteness(matrix: Matrix) -> Definiteness:
@@ -50,6 +50,38 @@ def definiteness(matrix: Matrix) -> Definiteness:
         return dominance or Definiteness(_is_nearly_semidefinite(matrix, 1 / np.sqrt(diagonal)))
 
 
+def gram_definiteness(matrix: Matrix, rank: int, error: float) -> Definiteness:
+    """For rounded inner products of vectors with `rank` entries, each off by at most `error` times their lengths."""
+    diagonal = matrix.diagonal()
+    if isinstance(matrix, np.ndarray) and rank < len(matrix) and diagonal.min() > 0:
+        units = 1 / np.sqrt(diagonal)
+        # Leaving out rows can only understate the allowance.
+        some_row_sums = units[:BAND_ROWS] * (np.abs(matrix[:BAND_ROWS]) @ units)
+        if len(matrix) * error <= _rounding(len(matrix), some_row_sums):
+            return Definiteness.SEMIDEFINITE
+    return definiteness(matrix)
+
+
+def strict_kernel_definiteness(matrix: Array, errors: Array) -> Definiteness:
+    """For a kernel of non-negative entries and unit diagonal that is definite on distinct points.
+
+    Entry (i, j) has a relative error of at most errors[i] + errors[j]. The theorem is not used to call a matrix
+    definite that a sample of its rows, or any pair of them, shows to be singular to rounding.
+    """
+    size, margin = len(matrix), _margin(len(matrix))
+    if size < SMALLEST_SAMPLED or not 4 * errors.max() < margin:
+        return definiteness(matrix)
+    row_sums, weighted, coinciding = np.empty(size), np.empty(size), -size
+    for band in bands(size, CACHED_ROWS):
+        rows = matrix[band]
+        row_sums[band], weighted[band] = rows @ np.ones(size), rows @ errors
+        coinciding += np.count_nonzero(rows > 1 - margin)
+    if not np.max(errors * row_sums + weighted) <= _rounding(size, row_sums):
+        return definiteness(matrix)
+    is_regular = not coinciding and _factors(matrix[::SAMPLE_STRIDE, ::SAMPLE_STRIDE], -margin)
+    return Definiteness.DEFINITE if is_regular else Definiteness.SEMIDEFINITE
+
+
 def is_semidefinite(matrix: Matrix) -> bool:
     return definiteness(matrix) >= Definiteness.SEMIDEFINITE
 
@@ -57,14 +89,14 @@ def is_semidefinite(matrix: Matrix) -> bool:
 def is_symmetric(matrix: Matrix) -> bool:
     if sp.issparse(matrix):
         return not (matrix != matrix.T).nnz
-    return all(np.array_equal(matrix[band.start :, band], matrix[band, band.start :].T) for band in _bands(len(matrix)))
+    return all(np.array_equal(matrix[band.start :, band], matrix[band, band.start :].T) for band in bands(len(matrix)))
 
 
 def is_diagonal(matrix: Matrix) -> bool:
     if sp.issparse(matrix):
         return bool(matrix.count_nonzero() == np.count_nonzero(matrix.diagonal()))
     diagonal = matrix.diagonal()
-    return all(np.count_nonzero(matrix[band]) == np.count_nonzero(diagonal[band]) for band in _bands(len(matrix)))
+    return all(np.count_nonzero(matrix[band]) == np.count_nonzero(diagonal[band]) for band in bands(len(matrix)))
 
 
 class Symmetric(Stored):
@@ -77,9 +109,9 @@ class Symmetric(Stored):
         return blas.dsymv(1.0, matrix if matrix.flags.f_contiguous else matrix.T, x)
 
 
-def _bands(size: int) -> Iterator[slice]:
+def bands(size: int, rows: int = BAND_ROWS) -> Iterator[slice]:
     """Runs of rows, so that temporaries stay small and a test can end early."""
-    return (slice(first, first + BAND_ROWS) for first in range(0, size, BAND_ROWS))
+    return (slice(first, first + rows) for first in range(0, size, rows))
 
 
 def _margin(size: int) -> float:
@@ -90,7 +122,7 @@ def _margin(size: int) -> float:
 def _dominance(matrix: Matrix, diagonal: Array) -> Definiteness:
     """What Gershgorin's discs show."""
     worst = 0.0
-    for band in _bands(len(diagonal)) if isinstance(matrix, np.ndarray) else [slice(None)]:
+    for band in bands(len(diagonal)) if isinstance(matrix, np.ndarray) else [slice(None)]:
         worst = max(worst, float(np.max(abs(matrix[band]).sum(axis=1) / diagonal[band])))
         if worst > 2:
             return Definiteness.INDEFINITE
@@ -100,7 +132,7 @@ def _dominance(matrix: Matrix, diagonal: Array) -> Definiteness:
 def _factors(matrix: Array, shift: float) -> bool:
     """Whether Cholesky's method completes once the diagonal has grown by this share. It reads one triangle."""
     scratch = np.empty(matrix.shape)
-    for band in _bands(len(matrix)):
+    for band in bands(len(matrix)):
         scratch[band, band.start :] = matrix[band, band.start :]
     np.fill_diagonal(scratch, scratch.diagonal() * (1 + shift))
     factor, failed = lapack.dpotrf(scratch.T, lower=True, overwrite_a=True, clean=False)
@@ -116,15 +148,16 @@ def _is_clearly_definite(matrix: Array) -> bool:
 def _is_nearly_semidefinite(matrix: Matrix, units: Array) -> bool:
     if sp.issparse(matrix):
         scaled = sp.diags_array(units) @ matrix @ sp.diags_array(units)
-        return _has_positive_pivots(scaled + _rounding(abs(scaled).sum(axis=1)) * sp.eye_array(len(units)))
-    rounding = _rounding(units * np.concatenate([np.abs(matrix[band]) @ units for band in _bands(len(units))]))
+        return _has_positive_pivots(scaled + _rounding(len(units), abs(scaled).sum(axis=1)) * sp.eye_array(len(units)))
+    row_sums = units * np.concatenate([np.abs(matrix[band]) @ units for band in bands(len(units))])
+    rounding = _rounding(len(units), row_sums)
     if not np.isfinite(rounding):
         return False
     return _is_near_a_thin_gram(matrix, units, rounding) or _factors(matrix, rounding)
 
 
-def _rounding(scaled_row_sums: Array) -> float:
-    return 2 * len(scaled_row_sums) * EPS * float(scaled_row_sums.max())
+def _rounding(size: int, scaled_row_sums: Array) -> float:
+    return 2 * size * EPS * float(scaled_row_sums.max())
 
 
 def _is_near_a_thin_gram(matrix: Array, units: Array, allowed: float) -> bool:
@@ -139,7 +172,7 @@ def _is_near_a_thin_gram(matrix: Array, units: Array, allowed: float) -> bool:
         return False
     root = _pivoted_root(matrix, units, least_pivot, len(sample))
     row_sums = (len(root) + 4) * EPS * (np.abs(root).sum(axis=1) @ np.abs(root))
-    for band in _bands(size):
+    for band in bands(size):
         rest = slice(band.start, None)
         remainder = np.abs(matrix[band, rest] * units[rest] * units[band, None] - root[:, band].T @ root[:, rest])
         row_sums[band] += remainder.sum(axis=1)

@@ -8,12 +8,13 @@ from scipy.special import logsumexp
 import cvxlite as cl
 
 from ..draws import correlated, labels, noisy, scattered, shape
-from ..floors import KERNEL, passes
+from ..floors import KERNEL, Step, passes
 from ..real_data import MANY_CLASSES, REGRESSIONS, TWO_CLASSES, fitted_to
 from ..row import TOLERANCES, Data, Peer, Row, like_y
 from .classifiers import liblinear_svm, svm_instance, svm_python
 
 CLASSES = 5
+KERNEL_ENTRIES = Step("half of K's entries", lambda d, x: lambda: np.exp(d.X[::2] @ (d.gamma * d.X.T)))
 
 
 def multinomial_instance(A, y):
@@ -96,14 +97,36 @@ def kernel_python(d, x, loss):
     return cl.minimize(loss(d.K @ x + cl.Variable(name="b")) + d.lam * cl.quad_form(x, d.K))
 
 
-def libsvm(machine):
+def rbf_svm_instance(points, y):
+    # LIBSVM's own defaults. Under a weaker penalty its single-precision kernel keeps it from the accuracy demanded.
+    return Data(X=points, y=y, gamma=1 / points.shape[1], lam=0.5)
+
+
+def rbf_svm_data(rng, size):
+    points, signal = curved(rng, size)
+    return rbf_svm_instance(points, labels(rng, signal))
+
+
+def rbf_svm_objective(d, x):
+    support = np.flatnonzero(x[:-1])
+    fitted = np.exp(-d.gamma * cdist(d.X, d.X[support], "sqeuclidean")) @ x[support]
+    return hinge(d, fitted + x[-1]) + d.lam * x[:-1] @ fitted
+
+
+def rbf_svm_python(d, x):
+    return kernel_python(Data(K=cl.rbf_kernel(d.X, d.gamma), lam=d.lam), x, lambda u: cl.hinge(u, d.y))
+
+
+def libsvm(machine, kernel="precomputed"):
     """Its x is the coefficients followed by the intercept."""
 
     def solve(d, tolerance):
         from sklearn import svm
 
         settings = {"epsilon": d.tau} if machine == "SVR" else {}
-        fit = getattr(svm, machine)(kernel="precomputed", C=1 / (2 * d.lam), tol=tolerance, **settings).fit(d.K, d.y)
+        rows, gamma = (d.X, d.gamma) if kernel == "rbf" else (d.K, "scale")
+        fit = getattr(svm, machine)(kernel=kernel, gamma=gamma, C=1 / (2 * d.lam), tol=tolerance, **settings)
+        fit.fit(rows, d.y)
         return np.append(np.bincount(fit.support_, fit.dual_coef_[0], len(d.y)), fit.intercept_)
 
     return (Peer("LIBSVM", ("scikit-learn",), solve, TOLERANCES[:10]),)
@@ -190,5 +213,18 @@ ROWS = (
         python=lambda d, x: kernel_python(d, x, lambda u: cl.eps_insensitive(u, d.y, d.tau)),
         variable=like_y,
         real=fitted_to({"diabetes": REGRESSIONS["diabetes"]}, kernel_svr_instance),
+    ),
+    Row(
+        name="rbf_svm",
+        model="let K = rbf_kernel(X, gamma); var x[rows(X)], b; minimize hinge(K*x + b, y) + lam*quad_form(x, K)",
+        data=rbf_svm_data,
+        objective=rbf_svm_objective,
+        peers=libsvm("SVC", "rbf"),
+        bar=1,
+        workflow=with_intercept,
+        floor=(KERNEL_ENTRIES,),
+        python=rbf_svm_python,
+        variable=like_y,
+        real=fitted_to({name: TWO_CLASSES[name] for name in ("breast_cancer", "digits")}, rbf_svm_instance),
     ),
 )

@@ -9,10 +9,10 @@ import scipy.sparse as sp
 from ..errors import Error
 from ..expression.node import SUM, Constant, Expr, Operand, Shape, Show, as_shape, describe_shape
 from .base import check_square
-from .checks import Checked, check_data, positive
+from .checks import check_data
 from .registry import function
 
-__all__ = ["center", "cov", "eye", "nearest_psd", "ones", "poly_kernel", "rbf_kernel", "standardize", "std", "zeros"]
+__all__ = ["center", "cov", "eye", "nearest_psd", "ones", "standardize", "std", "zeros"]
 
 LARGEST_DENSE_IDENTITY = 32
 
@@ -91,7 +91,7 @@ def eye(n: int) -> Expr:
     return Constant(np.eye(order) if order <= LARGEST_DENSE_IDENTITY else sp.eye_array(order, format="csr"))
 
 
-def _sample(x: Expr, name: str) -> Expr:
+def sample(x: Expr, name: str) -> Expr:
     if not x.shape or x.shape[0] < 2:
         raise Error(f"{name} needs at least two rows, but {x} is {describe_shape(x.shape)}")
     return x
@@ -100,7 +100,7 @@ def _sample(x: Expr, name: str) -> Expr:
 def _std(_: Any, training: Any) -> Any:
     if sp.issparse(training):
         return _sparse_std(sp.csc_array(training))
-    return np.sqrt(np.sum(_center(training, training) ** 2, axis=0) / (len(training) - 1))
+    return np.sqrt(np.sum(center_(training, training) ** 2, axis=0) / (len(training) - 1))
 
 
 def _sparse_std(columns: Any) -> Any:
@@ -112,11 +112,11 @@ def _sparse_std(columns: Any) -> Any:
 
 
 def _cov(_: Any, training: Any) -> Any:
-    centred = _center(training, training)
+    centred = center_(training, training)
     return centred.T @ centred / (len(training) - 1)
 
 
-def _center(x: Any, training: Any) -> Any:
+def center_(x: Any, training: Any) -> Any:
     # The mean of equal numbers can round away from them, and the noise would be fitted as a signal.
     return x - np.clip(np.mean(training, axis=0), training.min(axis=0), training.max(axis=0))
 
@@ -125,31 +125,31 @@ def _standardize(x: Any, training: Any) -> Any:
     constant = np.flatnonzero(np.ptp(training, axis=0) == 0)
     if len(constant):
         raise Error(f"standardize cannot scale column {constant[0]}, which is constant: drop it, or use center")
-    return _center(x, training) / _std(x, training)
+    return center_(x, training) / _std(x, training)
 
 
 @function("data")
 def std(X: Operand) -> Expr:
     """Each column's standard deviation, with n-1."""
-    return Learnt(_std, X.shape[1:], _sample(X, "std"), X, sparse=True)
+    return Learnt(_std, X.shape[1:], sample(X, "std"), X, sparse=True)
 
 
 @function("data")
 def cov(X: Operand) -> Expr:
     """The columns' covariance matrix, with n-1."""
-    return Learnt(_cov, X.shape[1:] * 2, _sample(X, "cov"), X)
+    return Learnt(_cov, X.shape[1:] * 2, sample(X, "cov"), X)
 
 
 @function("data")
 def center(X: Operand) -> Expr:
     """Each column less its mean."""
-    return Learnt(_center, X.shape, _sample(X, "center"), X)
+    return Learnt(center_, X.shape, sample(X, "center"), X)
 
 
 @function("data")
 def standardize(X: Operand) -> Expr:
     """Each column less its mean, over its standard deviation."""
-    return Learnt(_standardize, X.shape, _sample(X, "standardize"), X)
+    return Learnt(_standardize, X.shape, sample(X, "standardize"), X)
 
 
 def _nearest_psd(matrix: Any) -> Any:
@@ -163,45 +163,3 @@ def nearest_psd(P: Operand) -> Expr:
     """The nearest positive semidefinite matrix, in the Frobenius norm."""
     check_square(P, "nearest_psd")
     return Computed(_nearest_psd, P.shape, P)
-
-
-def _as_rows(x: Any) -> Any:
-    return x.reshape(len(x), -1)
-
-
-def _rbf_kernel(x: Any, training: Any, gamma: Any) -> Any:
-    # Centring first keeps the squared distances from cancelling.
-    right = _center(_as_rows(training), _as_rows(training))
-    left = right if x is training else _center(_as_rows(x), _as_rows(training))
-    exponent = left @ right.T
-    exponent -= np.add.outer(np.sum(left**2, axis=1) / 2, np.sum(right**2, axis=1) / 2)
-    if x is training:
-        np.fill_diagonal(exponent, 0)
-    exponent *= 2 * gamma
-    return np.exp(np.minimum(exponent, 0, out=exponent), out=exponent)
-
-
-def _poly_kernel(x: Any, training: Any, degree: Any) -> Any:
-    return (1 + _as_rows(x) @ _as_rows(training).T) ** degree
-
-
-def _kernel(compute: Callable[..., Any], x: Expr, setting: Expr) -> Expr:
-    if setting.shape:
-        raise Error(f"the setting of a kernel is one number, but {setting} is {describe_shape(setting.shape)}")
-    return Learnt(compute, as_shape(_sample(x, "a kernel").shape[:1] * 2, "the kernel matrix"), x, x, setting)
-
-
-@function("data")
-def rbf_kernel(X: Operand, gamma: Operand) -> Expr:
-    """exp(-gamma ‖a - b‖²) for each pair of rows a, b."""
-    return _kernel(_rbf_kernel, X, positive(gamma, "gamma"))
-
-
-def _is_not_a_count(value: Any) -> Any:
-    return (value < 1) | (value % 1 != 0)
-
-
-@function("data")
-def poly_kernel(X: Operand, degree: Operand) -> Expr:
-    """(1 + a'b)^degree for each pair of rows a, b."""
-    return _kernel(_poly_kernel, X, Checked(degree, "the degree", "a positive whole number", _is_not_a_count))

@@ -5,6 +5,7 @@ from .affine import *
 from .affine import sum_
 from .data import *
 from .exponential import *
+from .kernels import *
 from .losses import *
 from .matrices import *
 from .means import *

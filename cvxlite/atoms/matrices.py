@@ -10,11 +10,11 @@ from ..expression.node import SUM, Expr, Operand, Show, describe_shape
 from ..expression.operators import as_vector
 from ..solvers.affine import Affine
 from ..solvers.arrays import EPS, Entries
-from ..solvers.definite import Definiteness, definiteness, is_diagonal, is_symmetric
+from ..solvers.definite import Definiteness, is_diagonal
 from ..solvers.functions import NegLogDet, NuclearNorm, Piecewise, Quadratic, Semidefinite
 from ..solvers.symmetric import bordered, diagonal_matrix, diagonal_of, packed_size
 from .base import CONCAVE, CONVEX, Atom, Part, below_zero, check_square, packed_symmetric
-from .data import Computed
+from .form_matrix import SignedDefiniteness, SymmetricPart
 from .registry import function
 
 __all__ = ["lambda_max", "lambda_min", "log_det", "matrix_frac", "norm_nuc", "quad_form", "sigma_max"]
@@ -22,14 +22,6 @@ __all__ = ["lambda_max", "lambda_min", "log_det", "matrix_frac", "norm_nuc", "qu
 
 def _symmetric_part(matrix: Any) -> Any:
     return (matrix + matrix.T) / 2
-
-
-def _symmetrised(matrix: Any) -> Any:
-    return matrix if is_symmetric(matrix) else _symmetric_part(matrix)
-
-
-def _definiteness(matrix: Any) -> Any:
-    return np.float64(CONVEX * definiteness(matrix) or CONCAVE * definiteness(-matrix))
 
 
 class QuadForm(Atom):
@@ -69,8 +61,8 @@ class QuadForm(Atom):
 
 
 def quadratic_form(x: Expr, matrix: Expr) -> Expr:
-    symmetric = Computed(_symmetrised, matrix.shape, matrix, sparse=True)
-    return QuadForm(x, symmetric, Computed(_definiteness, (), symmetric, sparse=True))
+    symmetric = SymmetricPart(matrix)
+    return QuadForm(x, symmetric, SignedDefiniteness(symmetric))
 
 
 class _OfMatrix(Atom):

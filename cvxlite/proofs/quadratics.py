@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from ..atoms.matrices import QuadForm, quadratic_form
+from ..atoms.form_matrix import SymmetricPart
+from ..atoms.matrices import QuadForm
 from ..atoms.piecewise import Square
 from ..expression import Constant, Expr, Variable
 from ..expression.operators import Concatenate, MatMul, Multiply, Reshape
@@ -87,7 +88,7 @@ class Polynomial:
             return [(Constant(self.value), 1.0)]
         x = self._variables(binder)
         # The caller has tested the Hessian, and the test is the costly part.
-        form = QuadForm(x, quadratic_form(x, Constant(self.hessian)).args[1], Constant(float(self.definiteness)))
+        form = QuadForm(x, SymmetricPart(Constant(self.hessian)), Constant(float(self.definiteness)))
         return [(form, 1.0), (x, self.gradient), (Constant(self.value), 1.0)]
 
     def root(self, binder: Binder) -> Expr | None:

@@ -57,7 +57,7 @@ class _Run:
         self.size = len(self.iterate.z)
         self.row_work = dual.matrix.size / dual.matrix.shape[0]
         self.has_exact_rows = any(map(_has_exact_rows, dual.machine.losses))
-        self.epochs = self.newton_steps = 0
+        self.epochs = self.newton_steps = self.pivotings = 0
 
     def as_it_stands(self) -> Solution | None:
         """The iterate, if it is already far inside the tolerance."""
@@ -96,6 +96,9 @@ class _Run:
             if is_affordable and (gap > EPS or failures or self.has_exact_rows):
                 if self.dual.is_kernel and (solution := self._pivoted()):
                     return solution
+                if self.pivotings == 1 and gap > LATE_GAP:
+                    # One more round of sweeps usually mends the guess, and costs less than the search below.
+                    continue
                 exact = self._finish(arguments, chosen)
                 if exact is not None and (solution := self._accepted(*exact, exact=True)):
                     return solution
@@ -141,7 +144,7 @@ class _Run:
 
     def _pivoted(self) -> Solution | None:
         iterate, steps = pivot(self.dual, self.iterate, self.control)
-        self.newton_steps += steps
+        self.newton_steps, self.pivotings = self.newton_steps + steps, self.pivotings + 1
         if iterate is None:
             return None
         return self._accepted(iterate, self._error(iterate, self.dual.arguments(iterate)), exact=True)

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from scipy.spatial.distance import cdist
+
+import cvxlite as cl
+from cvxlite.solvers import definite
+from cvxlite.solvers.definite import Definiteness
+
+SIZE = 450
+POINTS = np.random.default_rng(0).normal(size=(SIZE, 8))
+TARGETS = np.sin(POINTS[:, 0])
+RIDGE = "let K = {}; var a[rows(K)]; minimize squared(K*a, y) + quad_form(a, K)"
+
+
+@pytest.fixture
+def factored(monkeypatch):
+    """The orders of the matrices whose definiteness was tested numerically."""
+    sizes = []
+    for name in ("_factors", "_is_near_a_thin_gram"):
+        test = getattr(definite, name)
+        monkeypatch.setattr(definite, name, lambda part, *rest, test=test: sizes.append(len(part)) or test(part, *rest))
+    return sizes
+
+
+def form_of(matrix, points, **data):
+    problem = cl.parse(RIDGE.format(matrix), X=points, y=TARGETS, **data)
+    return problem.form.composite.terms[-1].function
+
+
+@pytest.mark.parametrize("storage", [np.asarray, np.asfortranarray, sp.csr_array])
+@pytest.mark.parametrize(
+    ("matrix", "entries", "expected"),
+    [
+        ("rbf_kernel(X, 0.2)", np.exp(-0.2 * cdist(POINTS, POINTS, "sqeuclidean")), Definiteness.DEFINITE),
+        ("poly_kernel(X, 1)", 1 + POINTS @ POINTS.T, Definiteness.SEMIDEFINITE),
+        ("poly_kernel(X, 3)", (1 + POINTS @ POINTS.T) ** 3, Definiteness.SEMIDEFINITE),
+    ],
+    ids=["rbf", "linear", "cubic"],
+)
+def test_a_kernel_is_proved_by_its_formula(matrix, entries, expected, storage, factored):
+    form = form_of(matrix, storage(POINTS))
+    assert form.known == expected and SIZE not in factored
+    assert np.array_equal(form.matrix, form.matrix.T)
+    np.testing.assert_allclose(form.matrix, entries, rtol=1e-12, atol=1e-12)
+
+
+@pytest.mark.parametrize(("matrix", "points"), [("X*X'", POINTS), ("X'*X", POINTS.T)])
+def test_a_thin_product_is_proved_by_its_formula(matrix, points, factored):
+    assert form_of(matrix, points).known == Definiteness.SEMIDEFINITE and not factored
+
+
+def test_other_products_prove_nothing():
+    problem = cl.parse("var a[rows(X)]; minimize quad_form(a, X*Z')", X=POINTS, Z=POINTS[::-1])
+    assert problem.check().convex.verdict == "no"
+
+
+def test_a_kernel_with_more_monomials_than_rows_is_found_definite():
+    assert form_of("poly_kernel(X, 6)", POINTS).known == Definiteness.DEFINITE
+
+
+@pytest.mark.parametrize("distance", [0, 1e-9])
+def test_twin_points_outside_the_sample_leave_a_kernel_semidefinite(distance):
+    points = POINTS.copy()
+    points[1] = points[447] + distance
+    assert form_of("rbf_kernel(X, 0.2)", points).known == Definiteness.SEMIDEFINITE
+
+
+def test_a_kernel_that_is_singular_to_rounding_is_not_called_definite():
+    assert form_of("rbf_kernel(X, 0.2)", POINTS[:, 0]).known == Definiteness.SEMIDEFINITE
+
+
+def test_entries_that_rounding_may_have_spoilt_are_factored(factored):
+    clusters = POINTS + 30 * np.sign(POINTS[:, :1])
+    assert form_of("rbf_kernel(X, 0.2)", clusters).known == Definiteness.DEFINITE and SIZE in factored
+
+
+def test_the_proof_follows_new_values_and_is_verified():
+    problem = cl.parse(RIDGE.format("rbf_kernel(X, 0.2)"), X=POINTS, y=TARGETS)
+    result = problem.solve()
+    expected = TARGETS @ np.linalg.solve(result["K"] + 2 * np.eye(SIZE), TARGETS)
+    assert (result.objective, result.certificate.unique.verdict) == (pytest.approx(expected, rel=1e-8), "yes")
+    assert cl.verify(problem, result.to_dict())
+    twins = np.vstack([POINTS[:-1], POINTS[1]])
+    assert problem.with_values(X=twins).solve().certificate.unique.verdict == "no"
