@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import EPS, Array, Mask, has_nonzero, spread
+from .arrays import EPS, Array, Mask, has_nonzero, has_zero, spread
 from .composite import Composite, Dual, Term
 from .functions import Differentiable, Function, Piecewise
 from .functions.faces import Face, Pair, has_faces, mismatch, slope_size
@@ -55,7 +55,7 @@ def rough_gauge(problem: Composite, x: Array, z: Dual) -> Gauge:
     """A gauge of only the terms that set their multipliers' size, with generous doubt. It costs about one A'z."""
     pairs, duals, estimated, magnitudes = {}, list(z), [], np.abs(x)
     for index, term in enumerate(problem.terms):
-        if has_faces(term.function) and np.all(z_size := slope_size(term.function)):
+        if has_faces(term.function) and not has_zero(z_size := slope_size(term.function)):
             u, z_size = term.argument(x), spread(z_size, term.map.rows)
             duals[index] = term.function.repair_dual(u, z[index])
             if isinstance(term.function, Piecewise) and term.map.is_dense and term.map.rows > 4 * SAMPLED_ROWS:

@@ -159,14 +159,11 @@ def _is_linear_term(term: Term, first: Array, change: Array, magnitudes: Array) 
     stop = start + term.map.matvec(change)
     if not np.isfinite(stop).all():
         return False
-    if isinstance(function, Piecewise):
-        bent = np.flatnonzero(start != stop)
-        some, low, high = function.take(bent), np.minimum(start, stop)[bent], np.maximum(start, stop)[bent]
-        if np.array_equal(some.slopes(low), some.slopes(high)):
-            return True
+    if isinstance(function, Piecewise) and np.array_equal(function.slopes(start), function.slopes(stop)):
+        return True
     noise = term.map.abs_matvec(ROUNDING * magnitudes) + ROUNDING * np.abs(term.offset)
     if isinstance(function, Piecewise):
-        low, high = low + noise[bent], high - noise[bent]
-        return bool(np.all((low >= high) | (some.slopes(low) == some.slopes(high))))
+        low, high = np.minimum(start, stop) + noise, np.maximum(start, stop) - noise
+        return bool(np.all((low >= high) | (function.slopes(low) == function.slopes(high))))
     assert isinstance(function, GroupNorm | NuclearNorm)
     return is_linear_between(function, start, stop, noise / 100)

@@ -1,7 +1,7 @@
 """The kernel of a dense matrix: Cholesky on its Gram matrix, then pivoted QR, then exact elimination."""
 
 import numpy as np
-from scipy.linalg import lapack, qr, solve_triangular
+from scipy.linalg import lapack, qr
 
 from ..arrays import EPS, Array, Matrix, dense
 from .base import INDEPENDENT, Kernel, coordinates, equilibrated, first_annihilated, generic_weights
@@ -40,8 +40,12 @@ def dense_kernel(matrix: Array, most: int, work: float) -> Kernel | None:
     if rows == 0:
         return Kernel(coordinates(cols, most), cols <= most)
     steps = rows * cols * min(rows, cols)
-    if steps <= work and rows >= cols and clearly_independent(matrix):
-        return Kernel(np.zeros((cols, 0)))
+    empty = ~matrix.any(axis=0)
+    count = int(np.count_nonzero(empty))
+    if steps <= work and rows >= cols - count and clearly_independent(matrix[:, ~empty] if count else matrix):
+        basis = np.zeros((cols, min(count, most)))
+        basis[empty] = coordinates(count, most)
+        return Kernel(basis, count <= most)
     if 4 * steps > work:
         return None
     scaled, units = equilibrated(matrix)
@@ -65,18 +69,18 @@ def _by_projection(matrix: Array, most: int) -> Kernel | None:
 
 def _by_qr(matrix: Array, most: int) -> Kernel | None:
     cols = matrix.shape[1]
-    q, r, order = qr(matrix, mode="economic", pivoting=True, check_finite=False)
+    (reflectors, factors), r, order = qr(matrix, mode="raw", pivoting=True, check_finite=False)
     rank = int(np.count_nonzero(np.abs(r.diagonal()) > INDEPENDENT * abs(r[0, 0])))
     leading = r[:rank, :rank]
     if lapack.dtrcon(leading)[0] * rank < INDEPENDENT:
         return None
     if rank == cols:
         return Kernel(np.zeros((cols, 0)))
-    free = coordinates(cols - rank, most)
+    free, q = coordinates(cols - rank, most), lapack.dorgqr(reflectors[:, :rank], factors[:rank], 64 * rank)[0]
     vectors = np.zeros((cols, free.shape[1]))
     vectors[order[rank:]] = free
     for _ in range(3):
-        vectors[order[:rank]] -= solve_triangular(leading, q[:, :rank].T @ (matrix @ vectors), check_finite=False)
+        vectors[order[:rank]] -= lapack.dtrtrs(leading, q.T @ (matrix @ vectors))[0]
     checked = first_annihilated(matrix, vectors)
     return None if checked is None else Kernel(checked, cols - rank <= most)
 

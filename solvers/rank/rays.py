@@ -13,11 +13,11 @@ from ..functions.hulls import Hull, Rays
 from ..maps import LinearMap
 from .base import Stack
 from .dense import clearly_independent
-from .stack import SPARE_ROWS, height, sampled, stacked, without_selections
+from .stack import SPARE_ROWS, height, leading, stacked, without_selections
 
 FEWEST_COLUMNS = 64
 """With fewer, the whole kernel is as cheap."""
-FEW_GROUPS = 48
+FEW_STEPS = 1e7
 """Up to here a dense product takes less time than building a sparse matrix."""
 
 
@@ -40,7 +40,7 @@ def holds_rays(stack: Stack, part: LinearMap, hull: Hull, angle: float, work: fl
     groups[groups < 0] = np.arange(len(hull.sizes), count)
     units[places], rays[places] = hull.units / coefficients, hull.through / hull.units
     few = 2 * count + SPARE_ROWS
-    tries = [sampled(stack, few), stack] if is_dense and rows > 2 * few else [stack]
+    tries = [[leading(*some, few) for some in stack], stack] if is_dense and rows > 2 * few else [stack]
     matrices = (_along_rays(stacked(some, free, is_dense), groups, units, rays) for some in tries)
     return any(clearly_independent(matrix, 4 * angle**2 * count) for matrix in matrices)
 
@@ -50,6 +50,8 @@ def _along_rays(matrix: Matrix, groups: Indices, units: Array, rays: Array) -> M
     with np.errstate(all="ignore"):
         lengths = np.sqrt(np.bincount(groups, (matrix * matrix).sum(axis=0) * units**2) * np.bincount(groups, rays**2))
         weights, shape = units * rays / lengths[groups], (len(groups), len(lengths))
-        if isinstance(matrix, np.ndarray) and shape[1] <= FEW_GROUPS:
-            return matrix @ (np.eye(shape[1])[groups] * weights[:, None])
+        if isinstance(matrix, np.ndarray) and matrix.size * shape[1] <= FEW_STEPS:
+            along = np.zeros(shape)
+            along[np.arange(len(groups)), groups] = weights
+            return matrix @ along
         return matrix @ sp.csr_array((weights, groups, np.arange(len(groups) + 1)), shape)

@@ -5,7 +5,6 @@ from math import comb
 import numpy as np
 import scipy.sparse as sp
 
-from ..affine import Affine
 from ..arrays import Indices, Mask, Matrix, dense, has_zero, pick, scale_rows
 from ..blocks import Stored
 from ..gram import known_gram
@@ -88,7 +87,7 @@ def _on_columns(stack: Stack, free: Indices, most: int, work: float) -> Kernel |
     width, count = len(free), height(stack)
     if count == 0:
         return Kernel(coordinates(width, most), width <= most)
-    if any(rows is None and part.rows >= width and _is_settled_alone(part, free, work) for part, rows in stack):
+    if any(_is_settled_alone(part, rows, free, work) for part, rows in stack):
         return Kernel(np.zeros((width, 0)))
     entries = sum(_height(part, rows) * part.nnz / part.rows for part, rows in stack)
     dense_height = sum(_height(part, rows) for part, rows in stack if part.is_dense)
@@ -102,25 +101,39 @@ def _on_columns(stack: Stack, free: Indices, most: int, work: float) -> Kernel |
     return sparse_kernel(stacked(stack, free, as_dense=False), most, work)
 
 
-def _is_settled_alone(part: LinearMap, free: Indices, work: float) -> bool:
+def _is_settled_alone(part: LinearMap, rows: Indices | None, free: Indices, work: float) -> bool:
     """Whether a Gram matrix that the solver has formed shows full rank, or else the first rows of dense data do."""
-    pieces = [piece for piece in part.pieces if piece.start <= free[-1] and free[0] < piece.span.stop]
-    if len(pieces) == 1 and not has_zero(pieces[0].scale):
-        start, block = pieces[0].start, pieces[0].block
-        if free[0] < start or free[-1] >= start + block.cols:
-            return False
-        if (gram := known_gram(block)) is not None:
-            shared = gram.copy() if len(free) == len(gram) else gram[np.ix_(free - start, free - start)]
-            return clearly_definite(shared, part.rows)
-        pieces = [Piece(start, block)]
-    count = min(part.rows, len(free) + len(free) // 64 + SPARE_ROWS)
-    is_stored = part.is_dense and all(isinstance(piece.block, Stored) for piece in pieces)
-    if not is_stored or float(count) * len(free) ** 2 > work:
+    width, total = len(free), _height(part, rows)
+    if total < width:
         return False
-    # A run of rows is read in place. Sorted data may leave columns empty there, which a sum shows cheaply.
-    matrix = dense(restricted(Affine(part.rows, tuple(pieces)).take(range(count)).linear_map(part.cols), None, free))
+    for piece in part.pieces:
+        if piece.start <= free[0] and free[-1] < piece.span.stop and not has_zero(piece.scale):
+            if rows is None and (gram := known_gram(piece.block)) is not None:
+                places = free - piece.start
+                return clearly_definite(gram.copy() if width == len(gram) else gram[np.ix_(places, places)], total)
+            part = LinearMap(part.rows, part.cols, [Piece(piece.start, piece.block)])
+    count = min(total, width + width // 64 + SPARE_ROWS)
+    if not _is_plain(part) or float(count) * width * width > work:
+        return False
+    matrix = restricted(*leading(part, rows, count), free)
     with np.errstate(all="ignore"):
-        return bool(np.all(np.arange(1.0, count + 1) ** 0.5 @ matrix)) and clearly_independent(matrix)
+        # Sorted data may leave columns empty in these rows, which a sum shows cheaply.
+        return bool((np.arange(1.0, count + 1) ** 0.5 @ matrix).all()) and clearly_independent(matrix)
+
+
+def _is_plain(part: LinearMap) -> bool:
+    return part.is_dense and all(isinstance(piece.block, Stored) for piece in part.pieces)
+
+
+def leading(part: LinearMap, rows: Indices | None, count: int) -> tuple[LinearMap, Indices | None]:
+    """The first of these rows. A run of dense rows is read in place."""
+    if rows is not None or count >= part.rows:
+        return part, None if rows is None else rows[:count]
+    if not _is_plain(part):
+        return part, np.arange(count)
+    run = slice(count)
+    pieces = [Piece(piece.start, Stored(piece.block.stored[run]), pick(piece.scale, run)) for piece in part.pieces]
+    return LinearMap(count, part.cols, pieces), None
 
 
 def _difference_order(part: LinearMap) -> int:
@@ -139,7 +152,7 @@ def _on_runs(differences: LinearMap, rows: Indices | None, pinned: Mask, most: i
     opens[start + 1 :][slice(differences.rows) if rows is None else rows] = False
     starts = np.flatnonzero(opens)
     free = ~np.logical_or.reduceat(pinned, starts)
-    lengths = np.diff(starts, append=len(pinned))
+    lengths = np.append(starts[1:], len(pinned)) - starts
     values = coordinates(int(free.sum()), most)
     basis = np.zeros((len(pinned), values.shape[1]))
     basis[np.repeat(free, lengths)] = np.repeat(values, lengths[free], axis=0)
@@ -163,7 +176,7 @@ def _by_sampling(stack: Stack, free: Indices, most: int, work: float) -> Kernel 
     count = width + width // 8 + SPARE_ROWS
     if float(count) * width * width > work:
         return None
-    sample = sampled(stack, count)
+    sample = [(part, _spaced(np.arange(part.rows) if rows is None else rows, count)) for part, rows in stack]
     dense_parts = [part for part in sample if part[0].is_dense]
     if dense_parts and len(dense_parts) < len(sample) and clearly_independent(stacked(dense_parts, free, True)):
         return Kernel(np.zeros((width, 0)))
@@ -181,11 +194,6 @@ def _by_sampling(stack: Stack, free: Indices, most: int, work: float) -> Kernel 
     if not dense_parts:
         return sparse_kernel(stacked(stack, free, as_dense=False), most, work)
     return dense_kernel(stacked(stack, free, True), most, work) if height(stack) * width * width <= work else None
-
-
-def sampled(stack: Stack, count: int) -> Stack:
-    """At most so many rows of each map."""
-    return [(part, _spaced(np.arange(part.rows) if rows is None else rows, count)) for part, rows in stack]
 
 
 def _spaced(rows: Indices, count: int) -> Indices:
@@ -217,7 +225,7 @@ def stacked(stack: Stack, columns: Indices, as_dense: bool) -> Matrix:
 def restricted(part: LinearMap, rows: Indices | None, columns: Indices) -> Matrix:
     """The entries in these rows and increasing columns, dense or sparse. The caller must not change them."""
     count = _height(part, rows)
-    ends = [np.searchsorted(columns, (piece.span.start, piece.span.stop)) for piece in part.pieces]
+    ends = [columns.searchsorted((piece.start, piece.span.stop)).tolist() for piece in part.pieces]
     blocks = [
         (first, _piece_entries(piece, rows, columns[first:last] - piece.start))
         for piece, (first, last) in zip(part.pieces, ends, strict=True)
@@ -230,7 +238,7 @@ def restricted(part: LinearMap, rows: Indices | None, columns: Indices) -> Matri
         for first, block in blocks:
             matrix[:, first : first + block.shape[1]] = dense(block)
         return matrix
-    pieces = [Piece(int(first), Stored(block)) for first, block in blocks]
+    pieces = [Piece(first, Stored(block)) for first, block in blocks]
     return LinearMap(count, len(columns), pieces).sparse
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from cvxlite.solvers.blocks import Stencil
+from cvxlite.solvers.blocks import Stencil, Stored
 from cvxlite.solvers.maps import LinearMap, Piece
 from cvxlite.solvers.rank import kernel
 
@@ -50,6 +50,36 @@ def test_one_row_outside_the_sample_decides():
     assert_kernel(matrix, kernel_of(matrix), 1)
     matrix[12345, 0] += 1
     assert kernel_of(matrix).is_zero
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_sorted_groups_that_the_first_rows_miss_are_independent(order):
+    dummies = np.asarray(np.eye(20)[np.arange(4000) // 200], order=order)
+    assert kernel_of(dummies).is_zero
+    with_intercept = np.asarray(np.column_stack([dummies, np.ones(4000)]), order=order)
+    assert_kernel(with_intercept, kernel_of(with_intercept), 1)
+
+
+def test_rows_that_do_not_count_prove_nothing():
+    matrix = np.random.default_rng(0).normal(size=(600, 30))
+    matrix[100:, 0] = matrix[100:, 1]
+    assert_kernel(matrix[100:], kernel([(LinearMap.of(matrix), np.arange(100, 600))], 30), 1)
+    scaled = LinearMap(600, 30, [Piece(0, Stored(matrix), (np.arange(600) >= 100).astype(float))])
+    assert_kernel(matrix[100:], kernel([(scaled, None)], 30), 1)
+
+
+def test_single_precision_data_is_tested_in_double():
+    matrix = np.random.default_rng(0).integers(-(2**20), 2**20, (500, 40)).astype(np.float32)
+    assert kernel_of(matrix).is_zero
+    matrix[:, 0] = matrix[:, 1] - matrix[:, 2]
+    assert_kernel(matrix.astype(float), kernel_of(matrix), 1)
+
+
+def test_empty_columns_beside_independent_ones_are_the_kernel():
+    matrix = np.random.default_rng(0).normal(size=(300, 40))
+    matrix[:, [3, 17]] = 0
+    assert np.array_equal(kernel_of(matrix).basis, np.eye(40)[:, [3, 17]])
+    assert np.flatnonzero(kernel_of(matrix, most=1).generic()).tolist() == [3, 17]
 
 
 @pytest.mark.parametrize("taps", [(-1.0, 1.0), (1.0, -2.0, 1.0), (-1.0, 3.0, -3.0, 1.0)])

@@ -36,9 +36,20 @@ def test_a_rotated_copy_of_an_active_group_makes_a_tie():
 
 
 @pytest.mark.parametrize("has_twin", [False, True])
+def test_active_groups_are_tested_on_all_rows_if_the_first_are_empty(has_twin):
+    rng = np.random.default_rng(0)
+    A, g = np.vstack([np.zeros((100, 400)), rng.normal(size=(200, 400))]), np.arange(400) // 20
+    if has_twin:
+        A[:, 20:40] = A[:, :20]
+    result, unique = verdict(cl.parse(GROUP_LASSO, A=A, y=A[:, :120].sum(axis=1), g=g, lam=20.0))
+    assert np.count_nonzero(result["x"]) >= 100
+    assert unique == ("no" if has_twin else "yes")
+
+
+@pytest.mark.parametrize("has_twin", [False, True])
 def test_a_tall_lasso_leaves_the_rank_of_all_columns_to_check(has_twin):
     rng = np.random.default_rng(0)
-    A = rng.normal(size=(1100, 900))
+    A = rng.normal(size=(1100, 950))
     if has_twin:
         A[:, 1] = A[:, 0]
     problem = cl.parse("minimize squared(A*x, y) + 200*norm1(x)", A=A, y=A[:, 0] + rng.normal(size=1100))

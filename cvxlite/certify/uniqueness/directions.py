@@ -33,15 +33,16 @@ PINNING_ROUNDS = 4
 
 Chosen = dict[Term, Indices]
 """Some rows of some terms."""
+Reader = Callable[[Function, Pair, float], Face]
 
 
 class Faces:
     """One face for each term. `stack` holds E, which takes in every hull that its other rows pin."""
 
     def __init__(
-        self, problem: Composite, gauge: Gauge, read: Callable[[Function, Pair, float], Face], share: float = 1.0
+        self, problem: Composite, gauge: Gauge, read: Reader, share: float = 1.0, earlier: "Faces | None" = None
     ) -> None:
-        """`share` is the part of the problem's work limit that each step may use."""
+        """Each step may use this `share` of the work limit. Earlier faces with the same E lend their kernel."""
         self.problem, self.gauge, self.work = problem, gauge, share * work_limit(problem)
         pairs = gauge.pairs.items()
         self.faces = {term: read(term.function, pair, gauge.doubt) for term, pair in pairs if has_faces(term.function)}
@@ -52,8 +53,7 @@ class Faces:
                 self.pinned[term][hull.rows] = True
         if self.hulls:
             self._pin_hulls(lambda part: part.abs_matvec(np.ones(part.cols)) == 0)
-        is_held = any(rows.any() for rows in self.pinned.values())
-        self.sample = self.kernel(most=1) if is_held or share < 1 else strict_kernel(problem)
+        self.sample: Kernel | None = earlier.sample if earlier and self._pins_as(earlier) else self._sampled(share)
         """One generic vector of ker E."""
         for _ in range(PINNING_ROUNDS):
             if self.sample is None or self.sample.is_zero or not self._pin_hulls(self._still_on_sample):
@@ -78,6 +78,14 @@ class Faces:
     @property
     def apexes(self) -> dict[Term, Indices]:
         return {term: apexes for term in self.hulls if (apexes := self.faces[term].apexes) is not None}
+
+    def _pins_as(self, other: "Faces") -> bool:
+        mine, theirs = self.pinned, other.pinned
+        return mine.keys() == theirs.keys() and all(np.array_equal(mine[term], theirs[term]) for term in mine)
+
+    def _sampled(self, share: float) -> Kernel | None:
+        is_held = any(rows.any() for rows in self.pinned.values())
+        return self.kernel(most=1) if is_held or share < 1 else strict_kernel(self.problem)
 
     def _still_on_sample(self, part: LinearMap) -> Mask:
         assert self.sample is not None

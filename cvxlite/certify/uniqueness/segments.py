@@ -141,8 +141,8 @@ def _widest_stretch(breaks: Array, zones: list[Array], limit: float) -> tuple[fl
     last = min(limit, 2 * first + 1)
     if not first + DOUBT < last:
         return None
-    points = np.sort(np.r_[first, breaks[(breaks > first) & (breaks < last)], last])
-    widest = int(np.argmax(np.diff(points)))
+    points = np.sort(np.append(breaks[(breaks > first) & (breaks < last)], (first, last)))
+    widest = int((points[1:] - points[:-1]).argmax())
     start, stop = points[widest : widest + 2]
     return (float(start + (stop - start) / 8) if start else 0.0), float(stop - (stop - start) / 8)
 

@@ -37,7 +37,7 @@ def settle_uniqueness(form: Form, solution: Solution, control: Control) -> Verdi
 
 
 def _by_faces(form: Form, solution: Solution, control: Control) -> Verdict:
-    problem = form.composite
+    problem, faces = form.composite, None
     if bulk(form.composite) > SMALL:
         rough = rough_gauge(problem, solution.x, solution.z)
         faces = Faces(problem, rough, outer_face) if rough.is_usable else None
@@ -50,7 +50,7 @@ def _by_faces(form: Form, solution: Solution, control: Control) -> Verdict:
     if control.expired:
         return words.undecided("the time ran out")
     gauge = full_gauge(problem, solution.x, solution.z)
-    if verdict := _from_gauge(form, gauge, solution, {}):
+    if verdict := _from_gauge(form, gauge, solution, {}, faces):
         return verdict
     if sharper := sharpened(form, solution, gauge, control):
         refined = {"refined": {"x": sharper.x, "z": tuple(pair.z for pair in sharper.pairs.values())}}
@@ -79,10 +79,12 @@ def sharpened(form: Form, solution: Solution, gauge: Gauge, control: Control) ->
     return None if best is gauge else best
 
 
-def _from_gauge(form: Form, gauge: Gauge, reported: Solution, extra: dict[str, Any]) -> Verdict | None:
+def _from_gauge(
+    form: Form, gauge: Gauge, reported: Solution, extra: dict[str, Any], earlier: Faces | None = None
+) -> Verdict | None:
     if not gauge.is_usable:
         return None
-    outer = Faces(form.composite, gauge, outer_face)
+    outer = Faces(form.composite, gauge, outer_face, earlier=earlier)
     if outer.sample is None:
         return None
     is_polyhedral = all(isinstance(term.function, Piecewise) for term in outer.faces)
@@ -91,7 +93,7 @@ def _from_gauge(form: Form, gauge: Gauge, reported: Solution, extra: dict[str, A
     second = None
     if proof is None:
         is_sharp = is_polyhedral and all(np.all(face.pinned == (face.side == 0)) for face in outer.faces.values())
-        second = second_solution(form, outer if is_sharp else Faces(form.composite, gauge, inner_face))
+        second = second_solution(form, outer if is_sharp else Faces(form.composite, gauge, inner_face, earlier=outer))
     if second is None:
         proof = proof or (prove(form, outer) if is_polyhedral else None)
         return words.unique_by_faces(form, proof, extra) if proof else None

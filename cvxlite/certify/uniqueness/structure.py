@@ -13,8 +13,8 @@ from ...solvers.rank import Kernel, height, kernel, without_selections
 from ...solvers.strictness import lone_norm, strict_stack
 from . import words
 
-DEAR_COLUMNS, DEAR_ENTRIES = 900, 500_000
-"""From here on the rank of all columns takes tens of milliseconds."""
+DEAR_COLUMNS, DEAR_ENTRIES = 950, 500_000
+"""From here on the rank of all columns takes well over ten milliseconds."""
 
 _STRICT_KERNELS: WeakKeyDictionary[Composite, Kernel | None] = WeakKeyDictionary()
 _IS_STRICT: WeakKeyDictionary[Form, bool] = WeakKeyDictionary()
