@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from .arrays import Array, Entries, spread
-from .blocks import CHUNK_ENTRIES
+from .blocks import CHUNK_ENTRIES, Kronecker
 from .composite import Composite, Dual, Term
 from .functions import (
     Differentiable,
@@ -210,9 +210,10 @@ def pull(linear_map: LinearMap, duals: Entries) -> Array:
     total = np.zeros(linear_map.cols)
     for piece in linear_map.pieces:
         block, rows = piece.block, spread(duals * np.abs(piece.scale), linear_map.rows)
-        stride = block.rows // max(LEAST_SAMPLED_ROWS, CHUNK_ENTRIES // max(block.cols, 1)) | 1
-        if block.is_dense and stride > 1:
-            total[piece.span] = stride * (rows[::stride] @ np.abs(block.stored[::stride]))
+        data, width = (block.left, block.width) if isinstance(block, Kronecker) else (block, 1)
+        stride = data.rows // max(LEAST_SAMPLED_ROWS, CHUNK_ENTRIES // max(data.cols, 1)) | 1
+        if data.is_dense and stride > 1:
+            total[piece.span] = stride * (np.abs(data.stored[::stride]).T @ rows.reshape(-1, width)[::stride]).ravel()
         if not total[piece.span].all():
             total[piece.span] = block.abs_rmatvec(rows)
     return total

@@ -24,7 +24,7 @@ from .steps import Steps
 
 LEAST_PRICE = 3.0
 """The steps that a Hessian must cost for this method to beat Newton's, unless a sample can stand for the data."""
-DENSE_PRICE, ROBUST_PRICE = 1.0, 15.0
+DENSE_PRICE, ROBUST_PRICE = 1.5, 15.0
 """The same on large dense data, and there for a robust fit, in which Newton's method needs just one Hessian."""
 FIRST_PRICE = 1.5
 """The most steps that the first metric may cost."""

@@ -78,7 +78,8 @@ class Steps:
         found = glide(point, self._units, self._maps, dx)
         if not found or self._units.length(found[1] * dx) > ABSURD:
             return None
-        if self._rounds:
+        # The first change of the gradient is the greatest, so it is left to full precision.
+        if self._rounds and self._latest < inf:
             triples = zip(self._maps, point.z, found[0].z, strict=True)
             found[0].gradient = sum((part.rmatvec(new - old) for part, old, new in triples), point.gradient)
         return found

@@ -10,6 +10,8 @@ Each way of factoring them may regularise, so that dependent rows and columns do
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -144,19 +146,21 @@ class System(ABC):
                 total += distance @ (distance * block.unit)
         return float(np.sqrt(total))
 
+    @cached_property
+    def _spans(self) -> dict[int, slice]:
+        ends = list(accumulate((self.rows[index].map.rows for index in self.kept), initial=0))
+        return dict(zip(self.kept, map(slice, ends, ends[1:]), strict=True))
+
     def joined(self, parts: Sequence[Hessian | None]) -> Array:
         """The parts of the kept blocks, end to end."""
-        vector = np.zeros(sum(self.rows[index].map.rows for index in self.kept))
-        for index, target in self.split(vector).items():
+        vector = np.zeros(self._spans[self.kept[-1]].stop if self.kept else 0)
+        for index, span in self._spans.items():
             if (part := parts[index]) is not None:
-                target[:] = part
+                vector[span] = part
         return vector
 
     def split(self, vector: Array) -> dict[int, Array]:
-        parts = {}
-        for index in self.kept:
-            parts[index], vector = vector[: self.rows[index].map.rows], vector[self.rows[index].map.rows :]
-        return parts
+        return {index: vector[span] for index, span in self._spans.items()}
 
     def pulled(self, residual: Array, forces: Forces) -> Array:
         """residual + Σ A_i' force_i."""
