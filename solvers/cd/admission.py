@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Indices
+from ..compiled import kernel
 from .working_set import WorkingSet
 
 FIRST_ADMITTED = 100
@@ -27,21 +28,36 @@ def choose(working: WorkingSet, urges: Array, least_urge: float, is_rough: bool)
 
     None if no column is wanted. The urges are overwritten.
     """
-    inside = urges[working.columns]
-    urges[working.columns] = -np.inf
-    new = near(urges)
-    scores = urges[new]
-    violators = int(np.count_nonzero(scores > least_urge))
+    new, kept, active, unheld, violators = _sort_out(urges, working.columns, least_urge)
     if not violators and not (is_rough and len(new)):
         return None
+    scores, room = urges[new], _room(working, active) + unheld
     least = -NEAR_URGE if is_rough else -scores.max()
-    room = _room(working, int(np.count_nonzero(inside == np.inf))) + int(np.count_nonzero(scores == np.inf))
     if len(new) > room:
         least = max(least, np.partition(scores, -room)[-room])
-    return Admission(new[scores >= least], near(inside), violators)
+    return Admission(new[(scores >= least).nonzero()[0]], kept, violators)
 
 
-def near(urges: Array, margin: float = NEAR_URGE) -> Indices:
+@kernel()
+def _sort_out(urges: Array, columns: Indices, least_urge: float) -> tuple[Indices, Indices, int, int, int]:
+    """The near columns outside the working set and the near places in it, and three counts.
+
+    They are of the variables off their kinks inside and outside, and of the violators outside.
+    """
+    new, kept = np.empty(len(urges), np.intp), np.empty(len(columns), np.intp)
+    new_count = kept_count = active = unheld = violators = 0
+    for place, j in enumerate(columns):
+        kept[kept_count] = place
+        kept_count, active = kept_count + int(urges[j] > -NEAR_URGE), active + int(urges[j] == np.inf)
+        urges[j] = -np.inf
+    for j, urge in enumerate(urges):
+        new[np.uintp(new_count)] = j
+        new_count += int(urge > -NEAR_URGE)
+        unheld, violators = unheld + int(urge == np.inf), violators + int(urge > least_urge)
+    return new[:new_count], kept[:kept_count], active, unheld, violators
+
+
+def near(urges: Array, margin: float) -> Indices:
     return (urges > -min(margin, NEAR_URGE)).nonzero()[0]
 
 

@@ -50,7 +50,7 @@ def conjugate_gradients(
 
 
 def _product(hessian: WorkingHessian, free: Indices, direction: Array) -> Array:
-    (step, slopes), response = np.zeros((2, hessian.count)), hessian.zero_state()
+    (step, slopes), (response,) = np.zeros((2, hessian.count)), hessian.zero_states(1)
     step[free] = direction
     sweeps.shift(hessian.lines, step, response)
     sweeps.add_slopes(hessian.lines, response, slopes)

@@ -1,22 +1,22 @@
 """The outer iteration: admit violators, minimise a quadratic model, search along the step."""
 
 from dataclasses import dataclass
-from math import isnan
-from typing import NamedTuple
+from math import isfinite, isnan
 
 import numpy as np
+from scipy.linalg.blas import idamax
 
 from ..arrays import EPS, Array, Indices, absolute_sum
 from ..composite import Composite, Outcome
 from ..control import Control
 from ..curvature import is_quadratic
 from ..functions import Piecewise
-from ..gram import Hessian
 from .admission import choose, near
 from .hessian import SINGLE_GAIN, WorkingHessian
+from .local import TINY, Local
 from .losses import Losses, Point
-from .model import Model, diagonal_of
-from .penalty import Penalty
+from .model import Model
+from .penalty import Penalty, change, violations
 from .structure import Structure
 from .working_set import WorkingSet
 
@@ -35,7 +35,6 @@ LEAST_MARGIN = 0.01
 ARMIJO = 0.2
 """Strict enough to refuse the overshoot with which Newton's method cycles on |u|^1.5."""
 PATIENCE = 8
-TINY = float(np.finfo(float).tiny)
 
 
 @dataclass
@@ -46,16 +45,6 @@ class Carry:
     hessian: WorkingHessian | None = None
     gradient: tuple[list[Array], Array] | None = None
     """The coupled losses' duals at the last pass over the data, and their gradient."""
-
-
-class Local(NamedTuple):
-    """The quadratic model at the current point, over the working set."""
-
-    ridge: Array
-    x: Array
-    gradient: Array
-    limits: Array
-    """The violations that count as none."""
 
 
 class Descent:
@@ -85,7 +74,7 @@ class Descent:
     def run(self) -> Outcome:
         """`scan` asks for a pass over the data, which `is_rough` lets be inexact. So does an excess below `rescan`."""
         control, working = self.control, self.working
-        if not np.isfinite(self.point.value):
+        if not isfinite(self.point.value):
             return Outcome.STALLED
         scan, is_rough, least, previous = not working.whole, self.carry.gradient is None, np.inf, np.inf
         rescan = 0.0
@@ -97,13 +86,12 @@ class Descent:
                 is_rough = False
                 continue
             local = self._local(waiting, not (admitted or working.whole))
-            violations = self.penalty.violations(local.x, local.gradient)
-            excess = float((violations / local.limits).max())
-            control.report(iteration=self.iterations, working_set=len(violations), violation=excess * self.target)
+            excess, level = local.excess, local.level
+            control.report(iteration=self.iterations, working_set=len(local.x), violation=excess * self.target)
             if excess <= 1:
                 # Far along a ray, rounding hides the cost that drives it.
-                cost = self.losses.cost[working.columns]
-                if absolute_sum(cost) and violations.max() > 1e-3 * np.abs(cost).max():
+                cost = self.losses.working_cost
+                if absolute_sum(cost) and local.violations.max() > 1e-3 * np.abs(cost).max():
                     return Outcome.STALLED
                 if working.whole or (scan and not waiting and self._knows_gradient()):
                     return Outcome.CONVERGED
@@ -114,8 +102,6 @@ class Descent:
             elif excess < rescan:
                 scan = True
                 continue
-            roots = np.sqrt(diagonal_of(self.hessian, local.ridge))
-            level = float((violations / roots).max())
             least, self.idle = (level, 0) if level < 0.9 * least or admitted else (least, self.idle + 1)
             if control.expired or self.iterations >= MOST_ITERATIONS:
                 return Outcome.LIMIT
@@ -125,7 +111,7 @@ class Descent:
                 self.hessian.sharpen()
             forcing = self._forcing(admitted, waiting, level / previous, rescan > 0)
             share = max(forcing, SINGLE_GAIN * self.hessian.is_single)
-            if not self._step(local, share * level * roots):
+            if not self._step(local, share):
                 return Outcome.STALLED
             is_rough, previous = share * excess > 1, level
             scan = not working.whole and (share == 0 or self._is_growing(admitted, waiting))
@@ -135,10 +121,9 @@ class Descent:
         assert self.carry.hessian is not None
         return self.carry.hessian
 
-    def _step(self, local: Local, allowed: Array) -> bool:
-        """Minimise the model until no more than these violations are left, and move that way."""
-        limits = np.maximum(local.limits / 2, allowed)
-        model = Model(self.hessian, local.ridge, self.penalty, local.x, local.gradient, limits)
+    def _step(self, local: Local, share: float) -> bool:
+        """Minimise the model until no more than this share of the violation is left, and move that way."""
+        model = Model(self.hessian, self.penalty, local.x, local.table_for(share))
         if has_moved := self._search(local.gradient, model.minimise(self.control)):
             self.iterations += 1
             self.sweeps, self.last_sweeps = self.sweeps + model.sweeps, model.sweeps
@@ -176,7 +161,9 @@ class Descent:
     def _knows_gradient(self) -> bool:
         known = self.carry.gradient
         pairs = zip(known[0], self.point.coupled, strict=True) if known else None
-        return pairs is not None and all(z is part.z or np.array_equal(z, part.z) for z, part in pairs)
+        return pairs is not None and all(
+            z is part.z or (not self.iterations and np.array_equal(z, part.z)) for z, part in pairs
+        )
 
     def _admit(self, is_rough: bool) -> tuple[int, int]:
         """Grow the working set. Returns how many violators came in, and how many did not."""
@@ -209,7 +196,7 @@ class Descent:
         """Drop the columns that are far from moving. Returns the gradient of the others."""
         x = self.point.x[self.working.columns]
         # The gradients have about as far to go as the worst violation.
-        violation = self.penalty.violations(x, gradient).max() / (np.abs(gradient).mean() + TINY)
+        violation = violations(*self.penalty, x, gradient).max() / (absolute_sum(gradient) / len(x) + TINY)
         kept = near(self.penalty.urges(x, gradient), max(violation, LEAST_MARGIN))
         if not (len(kept) and self._prune(kept)):
             return gradient
@@ -232,43 +219,22 @@ class Descent:
         point, losses, carry, columns = self.point, self.losses, self.carry, self.working.columns
         known = self.working.whole or self._knows_gradient()
         gradient = self._coupled_gradient()[columns] if known else losses.working_gradient(point)
-        gradient = gradient + losses.separable_gradient(point)[columns]
+        gradient = gradient + losses.working_separable_gradient(point)
         curvatures = [part.curvature(self.damping) for part in point.coupled]
         if carry.hessian is None or not carry.hessian.serves(curvatures, self.is_quadratic or self.idle > 0):
-            carry.hessian = None
+            carry.hessian = WorkingHessian(self.working, curvatures, carry.hessian)
             if is_settled:
-                gradient, columns = self._shed(gradient), self.working.columns
-            carry.hessian = WorkingHessian(self.working, curvatures)
+                gradient = self._shed(gradient)
         carry.hessian.update(self.expected_sweeps / (10 if waiting else 1) + self.last_sweeps)
-        ridge, sizes = losses.ridge(point, self.damping)
-        x, diagonal = point.x[columns], carry.hessian.diagonal
-        energy = float(diagonal @ (x * x)) + sum(
-            part.rounded_energy(curvature, offset)
-            for part, curvature, offset in zip(point.coupled, curvatures, losses.offsets, strict=True)
+        return Local(
+            losses, point, curvatures, carry.hessian, self.penalty, gradient, self.damping, self.target, self.idle
         )
-        if self.idle:
-            sizes += losses.gradient_sizes(point)
-        noise = EPS * 4 ** min(self.idle, 4) * (np.sqrt(energy * diagonal) + sizes + ridge * np.abs(x))
-        scales = np.abs(gradient)
-        if carry.hessian.gram is None:
-            scales = np.maximum(scales, self._chance_slopes(curvatures, np.sqrt(diagonal), x))
-        limits = np.maximum(self.target * scales + noise, TINY)
-        return Local(ridge, x, gradient, limits)
-
-    def _chance_slopes(self, curvatures: list[Hessian], roots: Array, x: Array) -> Array:
-        """The gradient of a column that is unrelated to the duals, or less if the gap needs that.
-
-        It is the scale for a variable that no penalty holds, which sweeps would otherwise chase down to rounding.
-        """
-        pairs = zip(self.point.coupled, curvatures, strict=True)
-        typical = min((part.typical_dual(curvature) for part, curvature in pairs), default=0.0)
-        return roots * min(typical, 10 * self.point.magnitude / (float(roots @ np.abs(x)) + TINY))
 
     def _search(self, gradient: Array, target: Array) -> bool:
         """Backtrack from the model's minimiser until the objective falls."""
         point, columns = self.point, self.working.columns
         start, moved, length = point.x[columns], target, 1.0
-        if not np.isfinite(target).all():
+        if not isfinite(absolute_sum(target)):
             return False
         for attempt in range(60):
             x = point.x.copy()
@@ -276,16 +242,16 @@ class Descent:
             trial = self.losses.at(x)
             if self.is_quadratic:
                 self.point = trial
-                return bool(np.isfinite(trial.value))
-            step, penalty_change = moved - start, self.penalty.change(start, moved)
+                return isfinite(trial.value)
+            step, penalty_change = moved - start, change(*self.penalty, start, moved)
             predicted = float(gradient @ step) + penalty_change
             if abs(predicted) > 1e-10 * point.magnitude:
-                actual = trial.value - point.value + float(self.losses.cost[columns] @ step) + penalty_change
+                actual = trial.value - point.value + float(self.losses.working_cost @ step) + penalty_change
             else:
                 # Values are too blunt here, so the trapezoid rule takes the change from the slopes.
                 pairs = zip(trial.parts, point.parts, strict=True)
                 actual = predicted + sum(float((new.z - old.z) @ (new.u - old.u)) for new, old in pairs) / 2
-            if np.isfinite(trial.value) and actual <= ARMIJO * predicted + EPS**1.5 * point.magnitude:
+            if isfinite(trial.value) and actual <= ARMIJO * predicted + EPS**1.5 * point.magnitude:
                 self.damping = self.damping / 10 if attempt == 0 else min(1.0, max(self.damping / length, 1e-4))
                 self.drifting = self.drifting + 1 if self._drifts(trial, actual) else 0
                 self.point = trial
@@ -294,13 +260,13 @@ class Descent:
             moved = start + length * (target - start)
         return False
 
-    def _drifts(self, trial: Point, change: float) -> bool:
+    def _drifts(self, trial: Point, gain: float) -> bool:
         """Whether the arguments grow while the objective has stopped falling and no penalty holds them back."""
         point, columns = self.point, self.working.columns
-        if abs(change) > 1e-7 * (self.first_magnitude + trial.magnitude):
+        if abs(gain) > 1e-7 * (self.first_magnitude + trial.magnitude):
             return False
         pairs = list(zip(trial.parts, point.parts, strict=True))
-        if not any(np.abs(new.u).max() > 1.001 * np.abs(old.u).max() for new, old in pairs):
+        if not any(abs(new.u[idamax(new.u)]) > 1.001 * abs(old.u[idamax(old.u)]) for new, old in pairs):
             return False
         if any(is_quadratic(new.function) and new.value > 1.001 * old.value for new, old in pairs):
             return False

@@ -16,7 +16,7 @@ from ..tails import down_tails
 from ..units import units_of
 from .descent import Carry, Descent
 from .losses import is_inside
-from .penalty import PenaltyTerms
+from .penalty_terms import PenaltyTerms
 from .structure import Structure, classify
 from .working_set import WorkingSet
 

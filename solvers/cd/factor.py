@@ -23,7 +23,7 @@ def damped_cholesky(matrix: Array) -> Array | None:
     """R with R'R a little above the matrix, whose diagonal is overwritten."""
     diagonal = matrix.diagonal().copy()
     for damping in (DAMPING, 1e3 * DAMPING, 1e6 * DAMPING):
-        np.fill_diagonal(matrix, diagonal * (1 + damping))
+        matrix.flat[:: len(matrix) + 1] = diagonal * (1 + damping)
         lower, failed = dpotrf(matrix.T, lower=True)
         if not failed:
             return np.asarray(lower.T)
@@ -42,12 +42,13 @@ class Factor:
 
     def seconds(self, face: Indices, size: int) -> float:
         """The predicted time to cover this face."""
-        return min(self._update_seconds(*self._differences(face, size)), factor_seconds(len(face)))
+        gone, new, vacant = _differences(self.slots[: self.count], face, size)
+        return min(self._update_seconds(len(gone), len(new), vacant), factor_seconds(len(face)))
 
     def cover(self, face: Indices, gram: Array, diagonal: Array) -> bool:
         """Become the factor over `face` of the Gram matrix with this diagonal, if there is one."""
-        gone, new = self._differences(face, len(diagonal))
-        if self._update_seconds(gone, new) < factor_seconds(len(face)):
+        gone, new, vacant = _differences(self.slots[: self.count], face, len(diagonal))
+        if self._update_seconds(len(gone), len(new), vacant) < factor_seconds(len(face)):
             self.count = _update(self.upper, self.slots, self.count, gone, new, gram, diagonal)
             return True
         upper = damped_cholesky(submatrix(gram, face, diagonal))
@@ -62,7 +63,7 @@ class Factor:
         """Variable j is now places[j], or has left if that is -1."""
         slots = self.slots[: self.count]
         gone = np.flatnonzero((slots >= 0) & (places[slots] < 0))
-        if self._update_seconds(gone, gone[:0]) > factor_seconds(self.count):
+        if self._update_seconds(len(gone), 0, int(np.count_nonzero(slots < 0))) > factor_seconds(self.count):
             self.count = 0
             return
         _update(self.upper, self.slots, self.count, gone, gone[:0], self.upper, np.empty(0))
@@ -73,21 +74,33 @@ class Factor:
         most_steps = 1 + min(int(KERNEL_WORK / self.count**2), LATER_SOLVES + self.count // 8)
         return _descend(self.upper, self.slots[: self.count], x, gradient, lowest, highest, most_steps)
 
-    def _differences(self, face: Indices, size: int) -> tuple[Indices, Indices]:
-        """The slots to vacate, and the variables to add."""
-        if not self.count:
-            return face[:0], face
-        slots = self.slots[: self.count]
-        wanted, present = np.zeros((2, size + 1), dtype=bool)
-        wanted[face] = wanted[-1] = present[slots] = True
-        return (~wanted[slots]).nonzero()[0], face[~present[face]]
-
-    def _update_seconds(self, gone: Indices, new: Indices) -> float:
-        order = self.count + len(new)
+    def _update_seconds(self, gone: int, new: int, vacant: int) -> float:
+        order = self.count + new
         if order > len(self.slots):
             return np.inf
-        used = np.count_nonzero(self.slots[: self.count] >= 0) + len(new) - len(gone)
-        return float(UPDATE_SECONDS * ((len(gone) + len(new)) * order**2 + LATER_SOLVES * (order**2 - used**2)))
+        return UPDATE_SECONDS * ((gone + new) * order**2 + LATER_SOLVES * (order**2 - (order - vacant - gone) ** 2))
+
+
+@kernel()
+def _differences(slots: Indices, face: Indices, size: int) -> tuple[Indices, Indices, int]:
+    """The slots to vacate, the variables to add, and the number of slots that are vacant."""
+    is_missing, gone, new = np.empty(size, np.intp), np.empty(len(slots), np.intp), np.empty(len(face), np.intp)
+    gone_count = new_count = vacant = 0
+    for j in range(size):
+        is_missing[j] = 0
+    for j in face:
+        is_missing[j] = 1
+    for slot, j in enumerate(slots):
+        if j < 0:
+            vacant += 1
+        elif is_missing[j]:
+            is_missing[j] = 0
+        else:
+            gone[gone_count], gone_count = slot, gone_count + 1
+    for j in face:
+        if is_missing[j]:
+            new[new_count], new_count = j, new_count + 1
+    return gone[:gone_count], new[:new_count], vacant
 
 
 @kernel()

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Array, Indices, Mask, spread
+from ..compiled import kernel
 from ..composite import Term
 from ..functions import GroupNorm
+from .kinks import Kinks, least_slope
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
@@ -26,10 +28,11 @@ class Groups(NamedTuple):
     def of(terms: Sequence[Term]) -> "Groups":
         parts = []
         for term in terms:
-            norm, selection = term.function, term.map.selection
-            assert isinstance(norm, GroupNorm) and selection is not None
+            function, selection = term.function, term.map.selection
+            assert isinstance(function, GroupNorm) and selection is not None
             columns, scale = selection
-            parts.append((norm.sizes, columns, scale, 0.0 - term.offset / scale, spread(norm.weights, len(norm.sizes))))
+            weights = spread(function.weights, len(function.sizes))
+            parts.append((function.sizes, columns, scale, 0.0 - term.offset / scale, weights))
         sizes, members, scale, centre, weight = map(np.concatenate, zip(*parts, strict=True))
         return Groups(np.append(0, np.cumsum(sizes)), members, scale, centre, weight)
 
@@ -38,11 +41,10 @@ class Groups(NamedTuple):
         places = np.full(size, -1)
         places[columns] = np.arange(len(columns))
         members = places[self.members]
-        inside = members >= 0
-        kept = inside[self.first[:-1]]
-        if not kept.any():
+        inside, kept = (members >= 0).nonzero()[0], (members[self.first[:-1]] >= 0).nonzero()[0]
+        if not len(kept):
             return None
-        first = np.append(0, np.cumsum(np.diff(self.first)[kept]))
+        first = np.concatenate([inside.searchsorted(self.first[kept]), (len(inside),)])
         return Groups(first, members[inside], self.scale[inside], self.centre[inside], self.weight[kept])
 
     def sums(self, entries: Array) -> Array:
@@ -64,22 +66,6 @@ class Groups(NamedTuple):
         resting = norms == 0
         return self.scale * u * self.for_members(self.weight / np.where(resting, 1, norms)), resting
 
-    def strain(self, slopes: Array) -> Array:
-        """The share of each weight that it takes to cancel these slopes."""
-        return self.norms(slopes[self.members] / self.scale) / self.weight
-
-    def crossings(self, x: Array, step: Array) -> Array:
-        """The length of step at which each group passes its centre; infinite if it never does."""
-        u = self.argument(x)
-        inward = -self.sums(u * self.scale * step[self.members])
-        return np.where(inward > 0, self.sums(u * u) / inward, np.inf)
-
-    def change(self, old: Array, new: Array) -> float:
-        before, after = self.argument(old), self.argument(new)
-        squares = self.sums(self.scale * (new - old)[self.members] * (before + after))
-        lengths = self.norms(before) + self.norms(after)
-        return float(self.weight @ (squares / np.where(lengths > 0, lengths, 1)))
-
     def add_hessian(self, matrix: Array, x: Array, face: Indices) -> None:
         """Add the Hessian over the variables `face`, none of which is in a group at its centre."""
         rows = np.full(len(x), -1)
@@ -94,3 +80,59 @@ class Groups(NamedTuple):
         one, other = np.nonzero(group[:, None] == group)
         matrix[places[one], places[other]] -= radial[one] * radial[other]
         matrix[places, places] += root * root
+
+
+@kernel(lean=True, forceinline=True)
+def span(groups: Groups, group: int) -> range:
+    """The places of a group's members."""
+    return range(np.uintp(groups.first[group]), np.uintp(groups.first[group + 1]))
+
+
+@kernel(lean=True)
+def norm(groups: Groups, group: int, x: Array) -> float:
+    square = 0.0
+    for m in span(groups, group):
+        square += (groups.scale[m] * (x[np.uintp(groups.members[m])] - groups.centre[m])) ** 2
+    return float(np.sqrt(square))
+
+
+@kernel(lean=True)
+def strain(groups: Groups, group: int, kinks: Kinks, x: Array, gradient: Array) -> float:
+    """The share of a group's weight that it takes to cancel what the kinks leave of the gradient."""
+    square = 0.0
+    for m in span(groups, group):
+        j = np.uintp(groups.members[m])
+        square += (least_slope(kinks, j, x[j], gradient[j]) / groups.scale[m]) ** 2
+    return float(np.sqrt(square) / groups.weight[group])
+
+
+@kernel(lean=True)
+def crossing(groups: Groups, group: int, x: Array, step: Array) -> float:
+    """The length of step at which a group passes its centre; infinite if it never does."""
+    square = inward = 0.0
+    for m in span(groups, group):
+        u = groups.scale[m] * (x[groups.members[m]] - groups.centre[m])
+        square, inward = square + u * u, inward - u * groups.scale[m] * step[groups.members[m]]
+    return square / inward if inward > 0 else np.inf
+
+
+@kernel(lean=True)
+def first_crossing(groups: Groups, x: Array, step: Array) -> float:
+    first = np.inf
+    for group in range(len(groups.weight)):
+        first = min(first, crossing(groups, group, x, step))
+    return first
+
+
+@kernel(lean=True)
+def grouped_change(groups: Groups, old: Array, new: Array) -> float:
+    """Of the norms, from that of their squares, which does not cancel."""
+    total = 0.0
+    for group in range(len(groups.weight)):
+        squares = 0.0
+        for m in span(groups, group):
+            j, scale, centre = groups.members[m], groups.scale[m], groups.centre[m]
+            squares += scale * (new[j] - old[j]) * (scale * (old[j] - centre) + scale * (new[j] - centre))
+        if squares != 0:
+            total += groups.weight[group] * squares / (norm(groups, group, old) + norm(groups, group, new))
+    return total

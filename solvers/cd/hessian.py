@@ -1,6 +1,7 @@
 """Σ A'HA of the coupled losses over the working set: as a Gram matrix, or left as columns and weights."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -8,15 +9,16 @@ import scipy.sparse as sp
 from ..arrays import Array, Indices, Matrix, absolute_sum, dense, spread
 from ..gram import Hessian, gram, is_blocked, is_diagonal, times
 from .block_diagonal import block_root, blocked_product
+from .dense_columns import DenseColumns
 from .factor import Factor, submatrix
-from .lines import NO_LINES, Floats, Lines, aligned, dense_columns, own_columns, sparse_columns
+from .lines import NO_LINES, Floats, Lines, aligned, own_columns, sparse_columns
 from .working_set import WorkingSet
 
 LARGEST_GRAM = 5000
 FLOP_SECONDS, DENSE_SECONDS, SPARSE_SECONDS = 1.3e-11, 1.6e-10, 1e-9
 """Per operation of a matrix product, and per entry that a sweep reads."""
 LINE_SECONDS = 1e-8
-CACHED_ENTRIES = 100_000
+CACHED_ENTRIES = 50_000
 """Dense columns of more entries than this are read faster in single precision."""
 SINGLE_GAIN = 2e-5
 """The share of a violation that sweeps in single precision can be trusted to leave."""
@@ -29,7 +31,8 @@ _NO_VECTOR = np.empty(0)
 class WorkingHessian:
     """`curvatures` holds one H for each loss. It stays fixed while the working set grows and shrinks."""
 
-    def __init__(self, working: WorkingSet, curvatures: Sequence[Hessian]) -> None:
+    def __init__(self, working: WorkingSet, curvatures: Sequence[Hessian], former: "WorkingHessian | None") -> None:
+        """It takes the dense columns of a former one over."""
         self.working, self.curvatures = working, curvatures
         self.count = -1
         """How many columns of the working set are covered."""
@@ -37,17 +40,24 @@ class WorkingHessian:
         self.factor, self.factor_ridge = Factor(), _NO_VECTOR
         self.diagonal, self.state_size, self.line_seconds = _NO_VECTOR, 0, 0.0
         self.lines, self.may_round, self.iterated_seconds = NO_LINES, True, 0.0
+        self._columns: DenseColumns | None = former._columns if former else None
+
+    @cached_property
+    def roots(self) -> Array:
+        """Of diagonal curvatures, one below another."""
+        pairs = zip(self.working.maps, self.curvatures, strict=True)
+        return np.sqrt(np.concatenate([_NO_VECTOR, *(h if np.ndim(h) else spread(h, m.rows) for m, h in pairs)]))
 
     @property
     def is_single(self) -> bool:
         return self.lines.dense.itemsize == 4
 
-    def zero_state(self) -> Floats:
+    def zero_states(self, count: int) -> Floats:
         if not self.is_single:
-            return np.zeros(self.state_size)
-        (state,) = aligned(1, self.state_size, np.float32)
-        state.fill(0)
-        return state
+            return np.zeros((count, self.state_size))
+        states = aligned(count, self.state_size, np.float32)
+        states.fill(0)
+        return states
 
     def sharpen(self) -> None:
         """Keep to double precision from now on."""
@@ -119,6 +129,8 @@ class WorkingHessian:
         """Follow `WorkingSet.keep`."""
         if self.gram is None:
             self.count, self.factor_ridge = -1, _NO_VECTOR
+            if self._columns:
+                self._columns.keep(places)
             return
         places = places[places < self.count]
         if self.factor.count:
@@ -138,7 +150,7 @@ class WorkingHessian:
 
     def _adopt_gram(self, count: int) -> None:
         assert self.gram is not None
-        self.count = self.state_size = count
+        self.count, self.state_size, self._columns = count, count, None
         self.diagonal = self.gram.diagonal()[:count].copy()
         self.lines, self.line_seconds = own_columns(self.gram), LINE_SECONDS + 0.7 * DENSE_SECONDS * count
 
@@ -160,12 +172,14 @@ class WorkingHessian:
     def _keep_columns(self) -> None:
         working, count = self.working, len(self.working.columns)
         self.lines = NO_LINES  # Frees the old copy first.
-        pairs = zip(working.maps, self.curvatures, strict=True)
-        roots = np.concatenate([_NO_VECTOR, *(spread(np.sqrt(h), m.rows) for m, h in pairs)])
-        entries = count * len(roots)
+        roots, entries = self.roots, count * working.rows
         if 4 * sum(m.nnz for m in working.maps) > entries:
             precision = np.float32 if self.may_round and entries > CACHED_ENTRIES else np.float64
-            lines = dense_columns(working.runs(), count, roots, precision)
+            if self._columns is None or self._columns.precision is not precision:
+                self._columns = DenseColumns(roots, precision)
+            elif self._columns.roots is not roots:
+                self._columns.reweigh(roots)
+            lines = self._columns.lines(working)
         else:
             matrices = working.matrices() or [sp.csc_array((0, count))]
             stacked = matrices[0] if len(matrices) == 1 else sp.vstack(list(map(sp.csc_array, matrices)), format="csc")
@@ -203,5 +217,6 @@ def add_last_rows(rows: Array, matrix: Matrix, curvature: Hessian) -> None:
 def _is_near(old: Hessian, new: Hessian, share: float) -> bool:
     if old is new or not (is_diagonal(old) and is_diagonal(new)):
         return old is new
-    changes = np.atleast_1d(new - old)
-    return absolute_sum(changes) <= share * absolute_sum(spread(old, len(changes)))
+    if not isinstance(old, np.ndarray):
+        return bool(np.mean(np.abs(new - old)) <= share * abs(old))
+    return absolute_sum(new - old) <= share * absolute_sum(old)

@@ -9,14 +9,15 @@ from ..arrays import Array, Entries, Indices
 from ..blocks import Block, Stored
 from ..compiled import kernel
 from ..maps import LinearMap
+from .lines import Floats
 
-FEWEST_ENTRIES = 1_000_000
+FEWEST_ENTRIES = 100_000
 
 
 class Run(NamedTuple):
     """The columns at `places` of a working set are scale × the rows `chosen` of `lines`."""
 
-    lines: Array
+    lines: Floats
     chosen: Indices
     places: Indices
     scale: Entries = 1.0
@@ -26,7 +27,16 @@ def can_stay(linear_map: LinearMap) -> bool:
     """Whether every column is contiguous, in data so large that a copy of some would be felt."""
     blocks = [piece.block for piece in linear_map.pieces]
     is_covered = linear_map.nnz > FEWEST_ENTRIES and sum(block.cols for block in blocks) == linear_map.cols
-    return is_covered and all(block.is_dense and block.matrix.flags.f_contiguous for block in blocks)
+    return is_covered and all(block.is_dense and block.stored.flags.f_contiguous for block in blocks)
+
+
+def runs_of(linear_map: LinearMap, columns: Indices, start: int = 0) -> list[Run]:
+    """Of the columns from this place on."""
+    runs, places, columns = [], np.arange(start, len(columns)), columns[start:]
+    for piece in linear_map.pieces:
+        own = (columns >= piece.start) & (columns < piece.span.stop) if len(linear_map.pieces) > 1 else slice(None)
+        runs.append(Run(piece.block.stored.T, columns[own] - piece.start, places[own], piece.scale))
+    return runs
 
 
 class InPlace(Block):
@@ -34,17 +44,14 @@ class InPlace(Block):
 
     def __init__(self, linear_map: LinearMap, columns: Indices) -> None:
         self.rows, self.cols, self.nnz = linear_map.rows, len(columns), linear_map.rows * len(columns)
-        self.runs = []
-        for piece in linear_map.pieces:
-            places = ((columns >= piece.start) & (columns < piece.span.stop)).nonzero()[0]
-            self.runs.append(Run(piece.block.matrix.T, columns[places] - piece.start, places, piece.scale))
+        self.runs = runs_of(linear_map, columns)
 
     @cached_property
     def matrix(self) -> Array:
         lines = np.empty((self.cols, self.rows))
         for run in self.runs:
             for place, source in zip(run.places.tolist(), run.chosen.tolist(), strict=True):
-                np.multiply(run.lines[source], run.scale, out=lines[place])
+                np.multiply(run.lines[source], run.scale, out=lines[place], dtype=float)
         return lines.T
 
     def matvec(self, x: Array) -> Array:
@@ -65,7 +72,7 @@ class InPlace(Block):
 
 
 @kernel(fastmath={"contract"})
-def _combination(lines: Array, chosen: Indices, weights: Array) -> Array:
+def _combination(lines: Floats, chosen: Indices, weights: Array) -> Array:
     """Four lines at a time, as in `_dots`."""
     total, used = np.zeros(lines.shape[1]), weights.nonzero()[0]
     for k in range(0, len(used) - 3, 4):
@@ -82,7 +89,7 @@ def _combination(lines: Array, chosen: Indices, weights: Array) -> Array:
 
 
 @kernel(fastmath={"reassoc", "contract"})
-def _dots(lines: Array, chosen: Indices, vector: Array) -> Array:
+def _dots(lines: Floats, chosen: Indices, vector: Array) -> Array:
     """Four lines at a time, which memory delivers faster than one."""
     dots, last = np.empty(len(chosen) + 3), len(chosen) - 1
     for k in range(0, len(chosen), 4):

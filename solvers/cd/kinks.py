@@ -54,13 +54,19 @@ def _accumulate(first: Indices, left: Array, right: Array) -> None:
         right[k] += others[k]
 
 
-def taken(kinks: Kinks, columns: Indices) -> Kinks:
+@kernel()
+def taken(kinks: Kinks, columns: Indices) -> tuple[Indices, Array, Array, Array]:
     """The kinks of these variables alone."""
-    starts, first = kinks.first[columns], np.zeros(len(columns) + 1, dtype=np.intp)
-    counts = kinks.first[columns + 1] - starts
-    counts.cumsum(out=first[1:])
-    sources = np.arange(first[-1]) + (starts - first[:-1]).repeat(counts)
-    return Kinks(first, kinks.position[sources], kinks.left[sources], kinks.right[sources])
+    first = np.empty(len(columns) + 1, np.intp)
+    first[0] = 0
+    for place, j in enumerate(columns):
+        first[place + 1] = first[place] + kinks.first[j + 1] - kinks.first[j]
+    position, left, right = np.empty(first[-1]), np.empty(first[-1]), np.empty(first[-1])
+    for place, j in enumerate(columns):
+        for k in range(first[place], first[place + 1]):
+            source = kinks.first[j] + k - first[place]
+            position[k], left[k], right[k] = kinks.position[source], kinks.left[source], kinks.right[source]
+    return first, position, left, right
 
 
 # These two run once per variable, so they avoid branches on signs, which no processor can predict.
@@ -96,45 +102,29 @@ def pieces(kinks: Kinks, x: Array) -> Array:
     return table
 
 
-@kernel()
-def advanced(kinks: Kinks, x: Array, step: Array) -> Array:
-    """x + step, with each variable stopped at the end of its piece."""
-    moved = np.empty(len(x))
-    for j in range(len(x)):
-        _, _, lowest, highest = piece(kinks, j, x[j])
-        moved[j] = min(max(x[j] + step[j], lowest), highest)
-    return moved
+@kernel(lean=True, forceinline=True)
+def least_slope(kinks: Kinks, j: Index, x: float, gradient: float) -> float:
+    """The number in gradient + ∂penalty(x) that is nearest to zero."""
+    left, right, _, _ = piece(kinks, j, x)
+    return max(gradient + left, 0.0) + min(gradient + right, 0.0)
 
 
-@kernel()
-def least_slopes(kinks: Kinks, x: Array, gradient: Array) -> Array:
-    """The entry of gradient + ∂penalty(x) that is nearest to zero."""
-    slopes = np.empty(len(x))
-    for j in range(len(x)):
-        left, right, _, _ = piece(kinks, j, x[j])
-        slopes[j] = max(gradient[j] + left, 0.0) + min(gradient[j] + right, 0.0)
-    return slopes
-
-
-@kernel()
-def urges(kinks: Kinks, x: Array, gradient: Array, largest: float) -> Array:
-    """By what share the gradient exceeds the slope that holds each variable; infinite off the kinks.
+@kernel(lean=True, forceinline=True)
+def urge(kinks: Kinks, j: Index, x: float, gradient: float, largest: float) -> float:
+    """By what share the gradient exceeds the slope that holds a variable; infinite off the kinks.
 
     A bound without a slope gives nothing to compare with, so the largest gradient stands in.
     """
-    shares = np.empty(len(x))
-    for j in range(len(x)):
-        left, right, start, stop = piece(kinks, j, x[j])
-        down, up = gradient[j] + left, -gradient[j] - right
-        excess, holding = max(down, up), abs(left if down > up else right)
-        has_slope = (holding > 0) & (holding < np.inf)
-        share = excess / (holding if has_slope else largest)
-        shares[j] = np.inf if start < stop else share if has_slope | (excess > 0) else -1.0
-    return shares
+    left, right, start, stop = piece(kinks, j, x)
+    down, up = gradient + left, -gradient - right
+    excess, holding = max(down, up), abs(left if down > up else right)
+    has_slope = (holding > 0) & (holding < np.inf)
+    share = excess / (holding if has_slope else largest)
+    return np.inf if start < stop else share if has_slope | (excess > 0) else -1.0
 
 
-@kernel()
-def change(kinks: Kinks, old: Array, new: Array) -> float:
+@kernel(lean=True)
+def kinked_change(kinks: Kinks, old: Array, new: Array) -> float:
     """penalty(new) - penalty(old), as an integral of slopes, which does not cancel."""
     total = 0.0
     for j in range(len(old)):

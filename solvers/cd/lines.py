@@ -1,6 +1,5 @@
 """A Hessian as one vector for each variable, which is what a sweep reads."""
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +7,10 @@ from numpy.typing import NDArray
 
 from ..arrays import Array, Indices, Matrix
 from ..compiled import kernel
-from .in_place import Run
 
 Floats = NDArray[np.floating[Any]]
 """In single or in double precision."""
+Singles = NDArray[np.float32]
 CACHE_LINE = 64
 """In bytes."""
 
@@ -51,34 +50,19 @@ def sparse_columns(matrix: Matrix, roots: Array) -> Lines:
     return lines
 
 
-def dense_columns(runs: Iterable[Run], count: int, roots: Array, precision: type) -> Lines:
-    """For M = diag(roots) @ matrix, whose `count` columns come in runs."""
-    dense, lengths = aligned(count, len(roots), precision), np.empty(count)
-    dense[:, len(roots) :] = 0
-    for run in runs:
-        _normalise_dense(run.lines, run.chosen, run.places, roots * run.scale, dense, lengths)
-    return NO_LINES._replace(dense=dense, lengths=lengths)
-
-
-def aligned(count: int, least_width: int, precision: Any) -> Floats:
+def aligned(count: int, least_width: int, precision: Any) -> NDArray[Any]:
     """An empty matrix whose rows are whole cache lines."""
     item = np.dtype(precision).itemsize
     width = least_width + -least_width % (CACHE_LINE // item)
     memory = np.empty(count * width + CACHE_LINE // item, precision)
-    first = -memory.ctypes.data % CACHE_LINE // item
+    first = -_address(memory.view(np.uint8)) % CACHE_LINE // item
     return memory[first : first + count * width].reshape(count, width)
 
 
-@kernel(lean=True, fastmath={"reassoc", "contract"})
-def _normalise_dense(lines: Array, chosen: Indices, places: Indices, roots: Array, out: Floats, lengths: Array) -> None:
-    for k in range(len(chosen)):
-        source, j, total = np.uintp(chosen[k]), np.uintp(places[k]), 0.0
-        for i in range(len(roots)):
-            total += (lines[source, i] * roots[i]) ** 2
-        lengths[j] = np.sqrt(total)
-        factor = 1 / lengths[j] if total else 0.0
-        for i in range(len(roots)):
-            out[j, i] = lines[source, i] * roots[i] * factor
+@kernel(lean=True)
+def _address(memory: NDArray[np.uint8]) -> int:
+    """Many times faster than in the interpreter."""
+    return int(np.intp(memory.ctypes.data))
 
 
 @kernel(lean=True)

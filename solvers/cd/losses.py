@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.linalg.blas import idamax
 
-from ..arrays import Array, Entries, Matrix, absolute_sum, spread
+from ..arrays import Array, Entries, Matrix, absolute_sum, spread, weighted_squares
 from ..composite import Composite, Term
 from ..functions import Differentiable, Function, LogSumExp, Piecewise, Smooth
 from ..gram import Hessian, is_diagonal
@@ -50,7 +51,7 @@ class Expansion:
         if not isinstance(function, Smooth):
             return second
         second = np.asarray(second)
-        if not 0 < second.min() <= second.max() < np.inf:
+        if not (second[second.argmin()] > 0 and absolute_sum(second) < np.inf):
             usable = (second > 0) & (second < np.inf)
             typical = np.mean(second, where=usable) if np.any(usable) else np.float64(1 / LEAST_DAMPING)
             second = np.where(usable, second, np.where(second == 0, LEAST_DAMPING * typical, typical))
@@ -60,16 +61,17 @@ class Expansion:
 
     def typical_dual(self, curvature: Hessian) -> float:
         """The mean size of the duals, in the metric of a diagonal curvature."""
-        return absolute_sum(self.z) / len(self.z) / float(np.max(curvature)) ** 0.5 if is_diagonal(curvature) else 0.0
+        if not is_diagonal(curvature):
+            return 0.0
+        largest = curvature[idamax(curvature)] if isinstance(curvature, np.ndarray) else curvature
+        return absolute_sum(self.z) / len(self.z) / float(largest) ** 0.5
 
     def rounded_energy(self, curvature: Hessian, offset: Entries) -> float:
         """The squared length, in the curvature's metric, of the numbers whose rounding blurs the gradient."""
         weights = curvature if is_diagonal(curvature) else curvature.diagonal()  # type: ignore[union-attr]
-        if isinstance(weights, np.ndarray):
-            squares = self.u * self.u + offset * offset
-            return float(weights @ squares + (self.z @ self.z) / (weights.sum() / len(weights) or 1.0))
-        offsets = offset @ offset if isinstance(offset, np.ndarray) else offset * offset * len(self.u)
-        return float(weights * (self.u @ self.u + offsets) + (self.z @ self.z) / weights)
+        total = absolute_sum(weights) if isinstance(weights, np.ndarray) else weights * len(self.u)
+        offsets = weighted_squares(weights, offset) if isinstance(offset, np.ndarray) else offset * offset * total
+        return float(weighted_squares(weights, self.u) + offsets + (self.z @ self.z) / (total / len(self.u) or 1.0))
 
 
 def _damped_blocks(hessian: Matrix, damping: Array) -> Matrix:
@@ -85,24 +87,15 @@ def is_inside(function: Function, u: Array) -> bool:
     return bool((lowest == -np.inf or u.min() > lowest) and (highest == np.inf or u.max() < highest))
 
 
-@dataclass(eq=False)
 class Point:
-    x: Array
-    coupled: list[Expansion]
-    diagonal: list[Expansion]
+    """The value and the magnitude are those of the losses, without the linear cost."""
 
-    @cached_property
-    def parts(self) -> list[Expansion]:
-        return self.coupled + self.diagonal
-
-    @cached_property
-    def value(self) -> float:
-        """Of the losses, without the linear cost."""
-        return sum(part.value for part in self.parts)
-
-    @cached_property
-    def magnitude(self) -> float:
-        return sum(abs(part.value) + float(np.abs(part.z) @ np.abs(part.u)) for part in self.parts)
+    def __init__(self, x: Array, coupled: list[Expansion], diagonal: list[Expansion]) -> None:
+        self.x, self.coupled, self.diagonal, self.parts = x, coupled, diagonal, coupled + diagonal
+        self.value = self.magnitude = 0.0
+        for part in self.parts:
+            self.value += part.value
+            self.magnitude += abs(part.value) + absolute_sum(part.z * part.u)
 
 
 class Losses:
@@ -110,11 +103,11 @@ class Losses:
         self.cost, self.working = problem.cost, working
         self.coupled = [problem.terms[index] for index in structure.coupled]
         self.diagonal = [problem.terms[index] for index in structure.diagonal]
-        self.offsets = [term.offset for term in self.coupled]
+        self.offsets, self.working_cost = [term.offset for term in self.coupled], self.cost
 
     def freeze(self, x: Array) -> None:
         """Fold the variables outside the working set into the offsets."""
-        outside = x.copy()
+        outside, self.working_cost = x.copy(), self.cost[self.working.columns]
         outside[self.working.columns] = 0
         any_outside = absolute_sum(outside) != 0
         self.offsets = [term.argument(outside) if any_outside else term.offset for term in self.coupled]
@@ -151,6 +144,9 @@ class Losses:
         parts = (term.map.rmatvec(part.z) for term, part in zip(self.diagonal, point.diagonal, strict=True))
         return sum(parts, self.cost)
 
+    def working_separable_gradient(self, point: Point) -> Array:
+        return self.separable_gradient(point)[self.working.columns] if self.diagonal else self.working_cost
+
     def gradient_sizes(self, point: Point) -> Array:
         """The summed magnitudes of the terms of `working_gradient`."""
         parts = (m.abs_rmatvec(np.abs(part.z)) for m, part in zip(self.working.maps, point.coupled, strict=True))
@@ -159,7 +155,7 @@ class Losses:
     def ridge(self, point: Point, damping: float) -> tuple[Array, Array]:
         """Over the working set: the separable losses' curvature, and the size of the numbers in their gradient."""
         columns = self.working.columns
-        ridge, sizes = np.zeros(len(columns)), np.abs(self.cost[columns])
+        ridge, sizes = np.zeros(len(columns)), np.abs(self.working_cost)
         for term, part in zip(self.diagonal, point.diagonal, strict=True):
             curvature = part.curvature(damping)
             ridge += by_column(term, curvature, 2)[columns]

@@ -1,81 +1,117 @@
-"""Large dense data at a quarter of its size, for the passes that only choose which columns to try next.
+"""Large dense data at one byte an entry, for the passes that only choose which columns to try next.
 
-An entry keeps its leading 16 bits: the sign, the whole exponent and four binary digits. Such a pass is bound by the
-speed of memory, and a gradient from it is good to about a hundredth.
+Each column is scaled and rounded to whole numbers. Such a pass is bound by the speed of memory, and a gradient from it
+is good to about a hundredth. A column beyond the range of single precision is left for the exact passes to find.
 """
 
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg.blas import idamax
 
 from ..arrays import Array
 from ..blocks import Block, Stored
 from ..compiled import kernel
 from ..maps import LinearMap
+from .lines import Floats, Singles, aligned
 
-FEWEST_ENTRIES = 1_000_000
+FEWEST_ENTRIES = 400_000
+LARGEST = np.float32(127)
+SAMPLED_ROWS, HEADROOM = 32, 1.5
+"""Data that lies by rows takes its scales from a sample, and entries beyond this multiple of its largest are cut."""
+SHIFT = np.float32(1.5 * 2**23)
+"""Added to a small number, it leaves the nearest whole number in the low bits."""
 
-Heads = NDArray[np.uint16]
+Bytes = NDArray[np.int8]
 
 
 def sketched(linear_map: LinearMap) -> LinearMap:
     """A map with a rough `rmatvec`, or this very map if that would be no faster."""
     if not any(_pays(piece.block) for piece in linear_map.pieces):
         return linear_map
-    pieces = [replace(p, block=_Sketch(p.block.matrix)) if _pays(p.block) else p for p in linear_map.pieces]
+    pieces = [replace(p, block=_Sketch(p.block.stored)) if _pays(p.block) else p for p in linear_map.pieces]
     return LinearMap(linear_map.rows, linear_map.cols, pieces)
 
 
 def _pays(block: Block) -> bool:
     """Tall data takes few passes."""
-    return block.is_dense and block.nnz > FEWEST_ENTRIES and 2 * block.cols >= block.rows and block.matrix.flags.forc
+    return block.is_dense and block.nnz > FEWEST_ENTRIES and 2 * block.cols >= block.rows and block.stored.flags.forc
 
 
 class _Sketch(Stored):
-    def __init__(self, matrix: Array) -> None:
+    def __init__(self, matrix: Floats) -> None:
         super().__init__(matrix)
         self._by_column = matrix.flags.f_contiguous
-        lines = matrix.T if self._by_column else matrix
-        self._heads = np.empty(lines.shape, dtype=np.uint16)
-        _round(lines.ravel().view(np.uint64), self._heads.ravel())
+        if self._by_column:
+            self._bytes, self._units = aligned(self.cols, self.rows, np.int8), np.empty(self.cols)
+            _round_columns(matrix.T, np.zeros((2, self._bytes.shape[1]), np.float32), self._bytes, self._units)
+            self._units[~np.isfinite(self._units)] = 0
+            return
+        tops = np.abs(matrix[:: self.rows // SAMPLED_ROWS | 1]).max(axis=0).astype(float)
+        self._bytes = aligned(self.rows, self.cols, np.int8)
+        self._units = np.where(tops > 0, tops, tops.mean() or 1.0) * (HEADROOM / LARGEST)
+        _round_rows(matrix, 1 / self._units, self._bytes)
 
     def rmatvec(self, z: Array) -> Array:
-        product = np.zeros(self.cols)
-        (_dot_lines if self._by_column else _add_lines)(self._heads, np.array(z), product)
-        return product
-
-
-@kernel(lean=True)
-def _round(bits: NDArray[np.uint64], heads: Heads) -> None:
-    for i in range(len(bits)):
-        heads[i] = (bits[i] + np.uint64(1 << 47)) >> np.uint64(48)
+        largest, (count, width) = abs(z[idamax(z)]) or 1.0, self._bytes.shape
+        along, across = np.zeros(width, np.float32), np.zeros(count, np.float32)
+        weights, product = (along, across) if self._by_column else (across, along)
+        np.divide(z, largest, out=weights[: self.rows])
+        (_dot_lines if self._by_column else _add_lines)(self._bytes, weights, product)
+        return np.asarray(product[: self.cols] * self._units * largest)
 
 
 @kernel(lean=True, forceinline=True)
-def _entry(head: np.uint16) -> float:
-    return float(np.uint64(np.uint64(head) << np.uint64(48)).view(np.float64))
+def _byte(value: np.float32) -> np.int8:
+    return np.int8(np.float32(value + SHIFT).view(np.int32))
+
+
+@kernel(lean=True, fastmath={"contract"})
+def _round_columns(columns: Floats, pair: Singles, out: Bytes, units: Array) -> None:
+    """Two distant columns at a time, by way of the scratch rows in `pair`."""
+    half = (len(columns) + 1) // 2
+    for a in range(half):
+        # Magnitudes are ordered as their bits are, and the compiler vectorises a maximum of whole numbers.
+        b, top, other_top = (a + half) % len(columns), np.int32(0), np.int32(0)
+        for i in range(columns.shape[1]):
+            pair[0, i], pair[1, i] = one, other = np.float32(columns[a, i]), np.float32(columns[b, i])
+            top = max(top, np.float32(abs(one)).view(np.int32))
+            other_top = max(other_top, np.float32(abs(other)).view(np.int32))
+        for side in range(2):
+            j = np.uintp(b if side else a)
+            units[j] = np.int32(other_top if side else top).view(np.float32) / LARGEST
+            factor = np.float32(1 / units[j])
+            for i in range(out.shape[1]):
+                out[j, i] = _byte(pair[side, i] * factor)
+
+
+@kernel(lean=True, fastmath={"nnan", "nsz"})
+def _round_rows(rows: Floats, factors: Array, out: Bytes) -> None:
+    for i in range(len(rows)):
+        for j in range(len(factors)):
+            out[i, j] = _byte(min(max(np.float32(rows[i, j] * factors[j]), -LARGEST), LARGEST))
 
 
 @kernel(lean=True, fastmath={"reassoc", "contract"})
-def _dot_lines(heads: Heads, vector: Array, out: Array) -> None:
+def _dot_lines(lines: Bytes, vector: Singles, out: Singles) -> None:
     """Four distant lines at a time, which memory delivers faster than one."""
     quarter = (len(out) + 3) // 4
     for a in range(quarter):
         b, c, d = (a + quarter) % len(out), (a + 2 * quarter) % len(out), (a + 3 * quarter) % len(out)
-        p = q = r = s = 0.0
+        p = q = r = s = np.float32(0)
         for i in range(len(vector)):
-            p, q = p + _entry(heads[a, i]) * vector[i], q + _entry(heads[b, i]) * vector[i]
-            r, s = r + _entry(heads[c, i]) * vector[i], s + _entry(heads[d, i]) * vector[i]
+            p, q = p + np.float32(lines[a, i]) * vector[i], q + np.float32(lines[b, i]) * vector[i]
+            r, s = r + np.float32(lines[c, i]) * vector[i], s + np.float32(lines[d, i]) * vector[i]
         out[a], out[b], out[c], out[d] = p, q, r, s
 
 
 @kernel(lean=True, fastmath={"contract"})
-def _add_lines(heads: Heads, weights: Array, out: Array) -> None:
+def _add_lines(lines: Bytes, weights: Singles, out: Singles) -> None:
     """Two lines at a time, which halves the traffic on `out`."""
     last = len(weights) - 1
     for i in range(0, len(weights), 2):
-        one, other = heads[i], heads[min(i + 1, last)]
-        weight, other_weight = weights[i], weights[i + 1] if i < last else 0.0
+        one, other = lines[i], lines[min(i + 1, last)]
+        weight, other_weight = weights[i], weights[i + 1] if i < last else np.float32(0)
         for j in range(len(out)):
-            out[j] += weight * _entry(one[j]) + other_weight * _entry(other[j])
+            out[j] += weight * np.float32(one[j]) + other_weight * np.float32(other[j])

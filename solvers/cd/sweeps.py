@@ -4,8 +4,8 @@ import numpy as np
 
 from ..arrays import Array, Indices
 from ..compiled import kernel
-from .groups import Groups
-from .kinks import Index, Kinks, minimiser, piece
+from .groups import Groups, norm
+from .kinks import Index, Kinks, least_slope, minimiser
 from .lines import Floats, Lines
 
 ROOT_STEPS = 60
@@ -98,6 +98,8 @@ def sweep(
     count = len(order)
     for turn in range(len(changes)):
         worst, kept, j, step = 0.0, 0, np.uintp(0), 0.0
+        for place in range(len(x)):
+            steps[turn, place] = 0
         for place in range(count):
             last, j = j, np.uintp(order[place])
             moved = minimiser(kinks, j, x[j], table[0, j] + _slope_after(lines, last, step, j, state), table[2, j])
@@ -129,15 +131,14 @@ def _sweep_groups(
     worst, bounds, gradient, moved = 0.0, members[0], members[1], members[2]
     for group in range(len(groups.weight)):
         first, last = np.uintp(groups.first[group]), np.uintp(groups.first[group + 1])
-        is_moving, square, slack = turn == 0, 0.0, 0.0
+        is_moving, slack = turn == 0, 0.0
         for m in range(first, last):
             j = np.uintp(groups.members[m])
             is_moving = is_moving or steps[turn - 1, j] != 0
-            square += (groups.scale[m] * (x[j] - groups.centre[m])) ** 2
             slack += (bounds[m] - table[2, j]) / groups.scale[m] ** 2
         if not is_moving:
             continue
-        ridge = groups.weight[group] / np.sqrt(square)
+        ridge = groups.weight[group] / norm(groups, group, x)
         is_mild = ridge * (last - first) < MILD * slack
         if not is_mild:
             for m in range(first, last):
@@ -175,8 +176,7 @@ def _group_minimiser(kinks: Kinks, groups: Groups, group: int, gradient: Array, 
     for m in range(first, last):
         moved[m] = groups.centre[m]
         column = groups.members[m]
-        left, right, _, _ = piece(kinks, column, moved[m])
-        strain += ((max(gradient[m] + left, 0.0) + min(gradient[m] + right, 0.0)) / groups.scale[m]) ** 2
+        strain += (least_slope(kinks, column, moved[m], gradient[m]) / groups.scale[m]) ** 2
         radius += (groups.scale[m] * (minimiser(kinks, column, moved[m], gradient[m], curvature[m]) - moved[m])) ** 2
     if strain <= weight * weight:
         return

@@ -8,7 +8,8 @@ import scipy.sparse as sp
 from ..arrays import Array, Indices, Matrix, dense, is_one, spread
 from ..compiled import kernel
 from ..maps import LinearMap, Piece
-from .in_place import InPlace, Run, can_stay
+from .in_place import InPlace, Run, can_stay, runs_of
+from .lines import Floats
 
 BAND = 32
 """Rows of a C-ordered matrix are transposed this many at a time, so that whole cache lines are written."""
@@ -28,8 +29,9 @@ class WorkingSet:
         self.columns = np.arange(size if whole else 0)
         self.maps = list(originals)
         self._stores: list[Matrix] = []
+        self._can_stay = len(originals) == 1 and can_stay(originals[0])
         if not whole:
-            if gathers or len(originals) != 1 or not can_stay(originals[0]):
+            if gathers or not self._can_stay:
                 self._stores = [np.empty((0, m.rows)) if m.is_dense else sp.csc_array((m.rows, 0)) for m in originals]
             self._publish()
 
@@ -67,7 +69,7 @@ class WorkingSet:
         self.columns = self.columns[places]
         for index, store in enumerate(self._stores):
             if isinstance(store, np.ndarray):
-                _compact(store, places)
+                compact(store, places)
             else:
                 self._stores[index] = store[:, places]
         self._publish()
@@ -78,20 +80,20 @@ class WorkingSet:
             return [linear_map.pieces[0].block.matrix for linear_map in self.maps]
         return [m.dense() if m.is_dense else m.columns(self.columns) for m in self.maps]
 
-    def runs(self) -> Iterator[Run]:
-        """The columns of all maps, one below another, as the rows of dense matrices: some at a time."""
-        everything = np.arange(len(self.columns))
+    def runs(self, start: int) -> Iterator[Run]:
+        """The columns from this place on, of all maps one below another, as the rows of dense matrices."""
         if len(self._stores) == 1 and isinstance(self._stores[0], np.ndarray):
-            yield Run(self._stores[0], everything, everything)
-        elif len(self.originals) == 1 and can_stay(self.originals[0]):
-            yield from InPlace(self.originals[0], self.columns).runs
+            places = np.arange(start, len(self.columns))
+            yield Run(self._stores[0], places, places)
+        elif self._can_stay:
+            yield from runs_of(self.originals[0], self.columns, start)
         else:
-            yield from self._gathered_runs()
+            yield from self._gathered_runs(start)
 
-    def _gathered_runs(self) -> Iterator[Run]:
+    def _gathered_runs(self, start: int) -> Iterator[Run]:
         width = max(LEAST_CHUNK_COLUMNS, CHUNK_ENTRIES // self.rows)
         buffers = [np.empty((width, m.rows)) for m in self.maps]
-        for first in range(0, len(self.columns), width):
+        for first in range(start, len(self.columns), width):
             places = np.arange(first, min(first + width, len(self.columns)))
             parts = [buffer[: len(places)] for buffer in buffers]
             for linear_map, part in zip(self.maps, parts, strict=True):
@@ -129,10 +131,13 @@ def _gather(linear_map: LinearMap, columns: Indices, out: Array) -> None:
             continue
         out[done:first], done = 0, last
         block, chosen, target = piece.block, columns[first:last] - piece.start, out[first:last]
-        if block.is_dense and block.matrix.flags.f_contiguous:
-            np.take(block.matrix.T, chosen, axis=0, out=target, mode="clip")
+        if block.is_dense and block.stored.flags.f_contiguous:
+            if block.stored.dtype == target.dtype:
+                np.take(block.stored.T, chosen, axis=0, out=target, mode="clip")
+            else:
+                target[:] = block.stored.T[chosen]
         elif block.is_dense:
-            _transpose(block.matrix, chosen, target)
+            _transpose(block.stored, chosen, target)
         else:
             target[:] = block.columns(chosen).toarray().T
         if not is_one(piece.scale):
@@ -141,7 +146,7 @@ def _gather(linear_map: LinearMap, columns: Indices, out: Array) -> None:
 
 
 @kernel()
-def _transpose(matrix: Array, columns: Indices, out: Array) -> None:
+def _transpose(matrix: Floats, columns: Indices, out: Array) -> None:
     for top in range(0, len(matrix), BAND):
         for place in range(len(columns)):
             column = np.uintp(columns[place])
@@ -150,7 +155,8 @@ def _transpose(matrix: Array, columns: Indices, out: Array) -> None:
 
 
 @kernel()
-def _compact(store: Array, places: Indices) -> None:
+def compact(store: Floats, places: Indices) -> None:
+    """Move the rows at these increasing places to the front."""
     for row in range(len(places)):
         if places[row] != row:
             target, source = store[row], store[places[row]]
