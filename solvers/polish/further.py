@@ -12,7 +12,7 @@ from ..control import Control
 from . import polish
 
 SMALL = 3000
-"""In variables and entries."""
+"""In variables and entries. A row counts even if it is empty, as most of a semidefinite cone's may be."""
 SHARP = 1e-13
 
 
@@ -24,7 +24,7 @@ def further(
     control: Control,
 ) -> tuple[Solution, Accuracy]:
     """The better of an accurate solution and that of the longer run."""
-    is_small = problem.size + sum(term.map.nnz for term in problem.terms) <= SMALL
+    is_small = problem.size + sum(max(term.map.nnz, term.map.rows) for term in problem.terms) <= SMALL
     was_searched = "on_face" in solution.details and (solution.details["on_face"] or accuracy.error <= 100 * SHARP)
     if was_searched or not is_small or min(accuracy.error, control.tol) <= SHARP or control.expired:
         return solution, accuracy

@@ -11,6 +11,15 @@ from ...symmetric import packed_size, smat, svec, triangle
 from .base import SLIGHT, Cone
 
 
+def _is_definite(matrix: Array) -> bool:
+    """Several times cheaper than an eigenvalue."""
+    try:
+        np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
 @dataclass(frozen=True, eq=False)
 class Semidefinite(Cone):
     """smat(u) ⪰ 0."""
@@ -35,14 +44,11 @@ class Semidefinite(Cone):
         if np.any(matrix[unscaled]):
             return 0.0 if np.linalg.eigvalsh(matrix)[0] >= 0 else np.inf
         roots[unscaled] = 1
-        return max(0.0, -float(np.linalg.eigvalsh(matrix / np.outer(roots, roots))[0]))
+        matrix /= np.outer(roots, roots)
+        return 0.0 if _is_definite(matrix) else max(0.0, -float(np.linalg.eigvalsh(matrix)[0]))
 
     def repair_dual(self, u: Array, z: Array) -> Array:
-        try:
-            np.linalg.cholesky(-smat(z))
-        except np.linalg.LinAlgError:
-            return -self.prox(-z, 1.0)
-        return z
+        return z if _is_definite(-smat(z)) else -self.prox(-z, 1.0)
 
     def prox(self, v: Array, step: float) -> Array:
         eigenvalues, vectors = np.linalg.eigh(smat(v))
