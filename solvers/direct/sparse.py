@@ -10,7 +10,6 @@ from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.linalg import LinearOperator, cg
 
 from ..arrays import EPS, Array
 from ..composite import Term
@@ -94,8 +93,8 @@ class ByConjugateGradients(_Regularised):
 
     def _solve(self, right_side: Array, units: Array, reach: float) -> Array:
         # Rounding need not lie in the range, so chasing it would diverge.
-        settings = {"rtol": self.error, "atol": 2 * EPS * reach, "maxiter": CONJUGATE_STEPS}
-        return _conjugate_gradients(self.squares.times, right_side, units, self.control, settings)
+        goal = max(self.error * _length(right_side, 1 / units), 2 * EPS * reach)
+        return _conjugate_gradients(self.squares.times, right_side, units, goal, CONJUGATE_STEPS, self.control)
 
 
 class ByRowIterations(System):
@@ -109,40 +108,52 @@ class ByRowIterations(System):
 
     def __init__(self, squares: Squares, control: Control, steps: int) -> None:
         self.kept, self.control = squares.coupled + squares.equalities, control
-        self.settings = {"rtol": self.error, "atol": 0.0, "maxiter": min(steps, CONJUGATE_STEPS)}
+        self.steps, self.least_goal = steps, 0.0
         self.map, self.compliance = stacked(self.kept, squares.size), compliances(self.kept)
         self.softness = 1 / squares.ridge
-        parts = (p.block.matrix.power(2) @ self.softness[p.span] * p.scale**2 for p in self.map.pieces)
-        self.units = sum(parts, self.compliance)
+        # Wide data has longer rows than columns, so products that go by rows are the quicker in both directions.
+        rows = self.map.sparse
+        values = rows.data * np.sqrt(self.softness)[rows.indices]
+        self.root = sp.csr_array((values, rows.indices, rows.indptr), rows.shape)
+        self.transposed_root = self.root.T
+        squared = sp.csr_array((values**2, rows.indices, rows.indptr), rows.shape)
+        self.units = squared @ np.ones(squares.size) + self.compliance
         if not self.units.all():
             raise np.linalg.LinAlgError("a row is empty")
 
     def _times(self, y: Array) -> Array:
-        return self.map.matvec(self.softness * self.map.rmatvec(y)) + self.compliance * y
+        return self.root @ (self.transposed_root @ y) + self.compliance * y
 
     def step(self, gradient: Array, mismatch: Array) -> tuple[Array, Array]:
         right_side = mismatch - self.map.matvec(self.softness * gradient)
-        dy = _conjugate_gradients(self._times, right_side, self.units, self.control, self.settings)
+        goal = max(self.error * _length(right_side, 1 / self.units), self.least_goal)
+        dy = _conjugate_gradients(self._times, right_side, self.units, goal, self.steps, self.control)
         # A refinement that finds nothing to correct then takes no steps.
-        self.settings["atol"] = max(self.settings["atol"], 2 * self.error * _length(right_side, 1 / self.units))
+        self.least_goal = self.least_goal or 2 * goal
         return -self.softness * (gradient + self.map.rmatvec(dy)), dy
 
 
 def _conjugate_gradients(
-    multiply: Callable[[Array], Array], right_side: Array, units: Array, control: Control, settings: dict[str, float]
+    multiply: Callable[[Array], Array], right_side: Array, units: Array, goal: float, steps: int, control: Control
 ) -> Array:
-    """In the units where the matrix has about a unit diagonal."""
-    roots = np.sqrt(units)
-
-    def product(v: Array) -> Array:
+    """Until the residual is no longer than `goal`, in the units where the matrix has about a unit diagonal."""
+    solution, residual, direction = np.zeros(len(units)), right_side.copy(), right_side / units
+    energy = residual.dot(direction)
+    for _ in range(min(steps, CONJUGATE_STEPS)):
+        if not goal**2 < energy < np.inf:
+            break
         if control.expired:
             raise TimeoutError("the deadline passed during conjugate gradients")
-        return multiply(v / roots) / roots
-
-    scaled, failed = cg(LinearOperator((len(roots),) * 2, product, dtype=float), right_side / roots, **settings)
-    if failed or not np.isfinite(scaled).all():
+        product = multiply(direction)
+        length = energy / direction.dot(product)
+        solution += length * direction
+        residual -= length * product
+        scaled = residual / units
+        last_energy, energy = energy, residual.dot(scaled)
+        direction = scaled + energy / last_energy * direction
+    if not (energy <= goal**2 < np.inf and np.isfinite(solution).all()):
         raise np.linalg.LinAlgError("conjugate gradients did not converge")
-    return scaled / roots
+    return solution
 
 
 class BySparseFactor(_Regularised):

@@ -8,7 +8,7 @@ from math import log
 
 import numpy as np
 
-from ..accuracy import measure
+from ..accuracy import Judge
 from ..arrays import EPS, Array, Indices
 from ..composite import Outcome, Solution, Term
 from ..control import Control
@@ -32,6 +32,8 @@ MANY_STEPS, FEW_STEPS, PIVOTS = 20, 10, 5
 """The Newton steps to expect: many where far more rows lie near their kinks than can lie on them."""
 BLAS_SPEED = 15.0
 """How many multiplications a dense factorisation does while a sweep does one."""
+STEP_WORK, SETTLED_GAP = 5e4, 1e-4
+"""The interpreter's time for a Newton step, in multiplications. It is left out below this gap, so the end is exact."""
 MARGIN = 0.45
 """The share of the tolerance that coordinate descent aims for."""
 CLEAR_MARGIN = 1e-3
@@ -54,6 +56,7 @@ def _has_exact_rows(term: Term) -> bool:
 class _Run:
     def __init__(self, dual: BoxDual, control: Control, start: Solution | None) -> None:
         self.dual, self.control, self.iterate = dual, control, dual.first_iterate(start)
+        self.judge = Judge(dual.machine.problem, control.tol)
         self.size = len(self.iterate.z)
         self.row_work = dual.matrix.size / dual.matrix.shape[0]
         self.has_exact_rows = any(map(_has_exact_rows, dual.machine.losses))
@@ -89,7 +92,7 @@ class _Run:
                 return self._solution(Outcome.LIMIT, self.iterate)
             chosen = self._working_set(self.iterate, arguments, 1)
             # Sweeps that have not yet dented the gap are a poor investment.
-            price = self._exact_work(chosen)
+            price = self._exact_work(chosen, STEP_WORK if gap > SETTLED_GAP else 0.0)
             is_affordable = price <= spent * (IMPATIENCE if gap > UNDENTED_GAP else 1)
             if not is_affordable:
                 budget = min(budget, max(price - spent, spent / 4))
@@ -128,7 +131,7 @@ class _Run:
         size = growth * (moving + max(moving // 2, SMALLEST_WORKING_SET))
         return np.arange(self.size) if size >= self.size else np.sort(np.argpartition(pressures, size)[:size])
 
-    def _exact_work(self, chosen: Indices) -> float:
+    def _exact_work(self, chosen: Indices, overhead: float = 0.0) -> float:
         at, z = self.dual.coordinates, self.iterate.z
         inside = int(np.count_nonzero((at.lower < z) & (z < at.upper)))
         by_features = uses_features(self.dual, len(chosen))
@@ -140,7 +143,7 @@ class _Run:
         else:
             factoring, products = inside**3 / 6, width**2 / 2
         steps = MANY_STEPS if by_features and not at.softness.all() else FEW_STEPS
-        return (PIVOTS if self.dual.is_kernel else steps) * (factoring / BLAS_SPEED + products)
+        return (PIVOTS if self.dual.is_kernel else steps) * (factoring / BLAS_SPEED + products + overhead)
 
     def _pivoted(self) -> Solution | None:
         iterate, steps = pivot(self.dual, self.iterate, self.control)
@@ -190,7 +193,8 @@ class _Run:
         if error > (MARGIN if is_plain else CLEAR_MARGIN) * tol or any(
             term.function.has_boundary for term in self.dual.machine.losses
         ):
-            error = measure(self.dual.machine.problem, solution.x, solution.z, tol).error
+            accuracy = self.judge.measure(solution.x, solution.z)
+            solution, error = self.judge.remember(solution, accuracy), accuracy.error
         self.control.report(epoch=self.epochs, gap=error)
         return solution if error <= tol else None
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..accuracy import measure
+from ..accuracy import Judge
 from ..arrays import Array
 from ..composite import Composite, Dual, Outcome, Solution
 from ..control import Control
@@ -21,7 +21,7 @@ LOGGED_EVERY = 10
 
 class Stopping:
     def __init__(self, problem: Composite, control: Control, variant: str) -> None:
-        self.problem, self.control, self.variant = problem, control, variant
+        self.judge, self.control, self.variant = Judge(problem, control.tol), control, variant
         self.iterations, self.target = 0, MARGIN * control.tol
         self.best, self.best_iteration = np.inf, 0
 
@@ -47,9 +47,9 @@ class Stopping:
         return None
 
     def accepted(self, x: Array, z: Dual, **details: Any) -> Solution | None:
-        if measure(self.problem, x, z, self.control.tol).error > self.control.tol:
+        if (accuracy := self.judge.measure(x, z)).error > self.control.tol:
             return None
-        return self._solution(Outcome.CONVERGED, x, z, details)
+        return self.judge.remember(self._solution(Outcome.CONVERGED, x, z, details), accuracy)
 
     def _solution(self, outcome: Outcome, x: Array, z: Dual, details: Mapping[str, Any]) -> Solution:
         return Solution(outcome, x, z, self.iterations, details={"variant": self.variant, **details})
