@@ -65,6 +65,11 @@ class Progress:
             self._best, self._error, self._accuracy = (x, z), error, accuracy
         return error <= tol / 2 or passed_before
 
+    def accepted(self, solution: Solution) -> Solution | None:
+        """A solution that was found aside from the iterates, if the judge passes it."""
+        accuracy = self._judge.measure(solution.x, solution.z)
+        return self._judge.remember(solution, accuracy) if accuracy.error <= self._judge.tol else None
+
     @property
     def shortfall(self) -> float:
         """The share to which the error of the best point judged has yet to fall."""

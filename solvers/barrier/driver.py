@@ -13,8 +13,9 @@ from ..progress import Progress
 from ..systems import Step
 from ..thinning import thinned
 from ..units import units_of
+from .crossover import Crossover
 from .iterate import Iterate
-from .parts import SHORTEST_STEP, Box, shortened
+from .parts import SHORTEST_STEP, shortened
 
 MOST_ITERATIONS = 200
 REFINEMENTS = 4
@@ -47,15 +48,19 @@ def _run(problem: Composite, control: Control, start: Solution | None) -> Soluti
                 progress.details["warm"] = True
             else:
                 point.start()
-            solution = progress.finish(_follow_path(point, progress, control))
+            reached = _follow_path(point, progress, control)
+            if isinstance(reached, Solution):
+                return reached
+            solution = progress.finish(reached)
         except np.linalg.LinAlgError:
             return progress.finish(Outcome.STALLED)
         if solution.outcome is Outcome.CONVERGED and solution.x is point.shown and point.is_closing_in:
-            progress.details["sides"] = tuple(part.sides() if isinstance(part, Box) else None for part in point.parts)
+            progress.details["sides"] = point.sides
         return solution
 
 
-def _follow_path(point: Iterate, progress: Progress, control: Control) -> Outcome:
+def _follow_path(point: Iterate, progress: Progress, control: Control) -> Outcome | Solution:
+    crossover = Crossover(point, progress)
     careful = point.system.needs_refinement and not point.system.errs_slightly
     primal = error = 0.0
     energy, expected, infeasibility = np.inf, np.inf, point.gap
@@ -69,6 +74,8 @@ def _follow_path(point: Iterate, progress: Progress, control: Control) -> Outcom
             point.shown = point.within_bounds()
         if outcome := progress.record(point.shown, point.z, residual, point.gap, point.magnitude, distances, value):
             return outcome
+        if solution := crossover.attempt(residual):
+            return solution
         if residual > expected and not point.bending and not point.system.samples:
             shows_in_gap = 100 * abs(float(point.residual @ point.x)) > control.tol * point.magnitude
             careful |= shows_in_gap or 100 * residual > control.tol

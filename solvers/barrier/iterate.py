@@ -221,3 +221,8 @@ class Iterate:
     @property
     def z(self) -> Dual:
         return tuple(part.dual if isinstance(part, Curved) else part.z.copy() for part in self.parts)
+
+    @property
+    def sides(self) -> tuple[Array | None, ...]:
+        """The face that the last step points to, term by term."""
+        return tuple(part.sides() if isinstance(part, Box) else None for part in self.parts)
