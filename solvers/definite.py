@@ -66,7 +66,7 @@ def strict_kernel_definiteness(matrix: Array, errors: Array) -> Definiteness:
     """For a kernel of non-negative entries and unit diagonal that is definite on distinct points.
 
     Entry (i, j) has a relative error of at most errors[i] + errors[j]. The theorem is not used to call a matrix
-    definite that a sample of its rows, or any pair of them, shows to be singular to rounding.
+    definite if any pair of points, or the quarter of them where they crowd most, is singular to rounding.
     """
     size, margin = len(matrix), _margin(len(matrix))
     if size < SMALLEST_SAMPLED or not 4 * errors.max() < margin:
@@ -75,10 +75,11 @@ def strict_kernel_definiteness(matrix: Array, errors: Array) -> Definiteness:
     for band in bands(size, CACHED_ROWS):
         rows = matrix[band]
         row_sums[band], weighted[band] = rows @ np.ones(size), rows @ errors
-        coinciding += np.count_nonzero(rows > 1 - margin)
+        coinciding += int(np.count_nonzero(rows > 1 - margin))
     if not np.max(errors * row_sums + weighted) <= _rounding(size, row_sums):
         return definiteness(matrix)
-    is_regular = not coinciding and _factors(matrix[::SAMPLE_STRIDE, ::SAMPLE_STRIDE], -margin)
+    crowd = np.sort(np.argsort(-matrix[row_sums.argmax()])[: size // SAMPLE_STRIDE])
+    is_regular = not coinciding and _factors(matrix.take(crowd[:, None] * size + crowd), -margin)
     return Definiteness.DEFINITE if is_regular else Definiteness.SEMIDEFINITE
 
 

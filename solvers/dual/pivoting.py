@@ -24,7 +24,7 @@ def pivot(dual: BoxDual, iterate: Iterate, control: Control) -> tuple[Iterate | 
     """The minimiser, unless the changes grew many, and the number of steps."""
     at, z, weights, free = dual.coordinates, iterate.z, iterate.weights, iterate.free
     is_inside = (at.lower < z) & (z < at.upper)
-    most_changes = np.count_nonzero(is_inside) * MOST_CHANGING + FEWEST_ENTERING
+    most_changes = int(is_inside.sum()) * MOST_CHANGING + FEWEST_ENTERING
     for steps in range(1, MOST_STEPS + 1):
         inside, moved = np.flatnonzero(is_inside), z.copy()
         try:
@@ -41,7 +41,7 @@ def pivot(dual: BoxDual, iterate: Iterate, control: Control) -> tuple[Iterate | 
         entering = entering[np.argsort(pressures[entering])[: FEWEST_ENTERING + int(ENTERING_SHARE * len(inside))]]
         changing = z != moved
         changing[entering] = True
-        changes = np.count_nonzero(changing)
+        changes = int(changing.sum())
         if not changes:
             return Iterate(z, weights, free), steps
         if changes >= most_changes or control.expired:

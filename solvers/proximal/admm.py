@@ -20,7 +20,7 @@ from .anchors import Separable, choose_anchor
 from .anderson import Anderson
 from .pursuit import Pursuit
 from .shrinkage import prox_of
-from .stopping import Stopping, length, relative
+from .stopping import MARGIN, Stopping, length, relative
 
 FIRST_ADAPTATION = 5
 ADAPTATION_SPACING = 0.5
@@ -32,6 +32,7 @@ SAFE_RANGE, WIDEST_RANGE = 1e4, 1e9
 the wider range, but that buries the duals in the arguments' rounding error, so it narrows once only that is left."""
 ROUNDING = 100 * EPS
 NARROWING, NARROWED_EVERY = 6.0, 20
+CLEARLY_OFF = 1e-6
 
 
 def solve_admm(problem: Composite, control: Control, start: Solution | None = None) -> Solution:
@@ -152,7 +153,8 @@ class _Admm:
             sizes = length(self.roots * self.u), length(self.z / self.roots) / self.penalty
             error = relative(length(weighted), max(sizes))
             if solution := stopping.check(error, self._candidate):
-                return solution
+                is_exact = error <= MARGIN * stopping.control.tol and self._has_plain_zeros()
+                return replace(solution, details={**solution.details, "exact": True}) if is_exact else solution
             vertex = pursuit.finish(stopping, self.u, self.z) if pursuit else None
             if vertex and (solution := stopping.accepted(*vertex, exact=True)):
                 return solution
@@ -170,6 +172,13 @@ class _Admm:
             if self.penalty != penalty:
                 v = self._point()
                 anderson.reset()
+
+    def _has_plain_zeros(self) -> bool:
+        """Whether each variable is on its kink or clearly off it, and nothing else is left for a polish to sharpen."""
+        if not isinstance(self.anchor, Separable) or not all(isinstance(t.function, NegLogDet) for t in self.terms):
+            return False
+        distances = np.abs(self.x - self.anchor.kinks.places) * np.sqrt(self.anchor.diagonal)
+        return bool(np.all((distances == 0) | (distances > CLEARLY_OFF * length(self.roots * self.u))))
 
     def _change(self, old_u: Array, old_z: Array) -> float:
         """The factor that takes the penalty halfway, on a log scale, to where primal and dual move equally far."""

@@ -60,14 +60,15 @@ def test_a_kernel_with_more_monomials_than_rows_is_found_definite():
 
 
 @pytest.mark.parametrize("distance", [0, 1e-9])
-def test_twin_points_outside_the_sample_leave_a_kernel_semidefinite(distance):
+def test_twin_points_leave_a_kernel_semidefinite(distance):
     points = POINTS.copy()
     points[1] = points[447] + distance
     assert form_of("rbf_kernel(X, 0.2)", points).known == Definiteness.SEMIDEFINITE
 
 
-def test_a_kernel_that_is_singular_to_rounding_is_not_called_definite():
-    assert form_of("rbf_kernel(X, 0.2)", POINTS[:, 0]).known == Definiteness.SEMIDEFINITE
+@pytest.mark.parametrize("points", [POINTS[:, 0], np.arange(SIZE) * 0.4], ids=["scattered", "grid"])
+def test_a_kernel_that_is_singular_to_rounding_is_not_called_definite(points):
+    assert form_of("rbf_kernel(X, 0.2)", points).known == Definiteness.SEMIDEFINITE
 
 
 def test_entries_that_rounding_may_have_spoilt_are_factored(factored):
