@@ -18,6 +18,8 @@ LARGEST_DENSE = 300
 SMALLEST_SAMPLED = 400
 SAMPLE_STRIDE = 4
 """A factorisation of every fourth row and column costs a sixty-fourth of the whole, and shows most singularities."""
+SMALLEST_DEAR, WIDE_MARGIN = 1000, 1e-6
+"""A smaller kernel is factored whole unless a part of it is this far from singular. Its numerical rank then agrees."""
 BAND_ROWS, CACHED_ROWS = 128, 32
 
 
@@ -79,8 +81,10 @@ def strict_kernel_definiteness(matrix: Array, errors: Array) -> Definiteness:
     if not np.max(errors * row_sums + weighted) <= _rounding(size, row_sums):
         return definiteness(matrix)
     crowd = np.sort(np.argsort(-matrix[row_sums.argmax()])[: size // SAMPLE_STRIDE])
-    is_regular = not coinciding and _factors(matrix.take(crowd[:, None] * size + crowd), -margin)
-    return Definiteness.DEFINITE if is_regular else Definiteness.SEMIDEFINITE
+    is_small = size < SMALLEST_DEAR
+    if not coinciding and _factors(matrix.take(crowd[:, None] * size + crowd), -(WIDE_MARGIN if is_small else margin)):
+        return Definiteness.DEFINITE
+    return Definiteness.DEFINITE if is_small and _is_clearly_definite(matrix) else Definiteness.SEMIDEFINITE
 
 
 def is_semidefinite(matrix: Matrix) -> bool:
