@@ -53,6 +53,8 @@ def damped(function: Function, units: RowUnits, u: Array, gradient: Array, hessi
         rise = gradient
     elif damping and isinstance(function, Smooth) and np.isfinite(function.curve.slopes).all():
         rise = gradient - function.derivatives(spread(units.centre, len(u)))[1]
+        # Where the loss has flattened at every row, the chords would soon outweigh all else.
+        rise *= min(1.0, np.abs(gradient).max() / (np.abs(rise).max() or 1.0))
     else:
         return hessian
     return np.fmax(hessian, max(damping, LEAST_DAMPING) * rise / (u - units.centre))

@@ -6,6 +6,7 @@ rows, columns and objective exactly as the solution does, so a method that measu
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -43,7 +44,7 @@ class RowUnits:
     centre: Entries = 0.0
     """An argument at which the term is at ease: its minimiser, or a point well inside its domain."""
 
-    @property
+    @cached_property
     def weight(self) -> Entries:
         return self.dual / self.argument
 

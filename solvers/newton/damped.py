@@ -22,7 +22,7 @@ from . import quasi
 from .hessian import Curvature, hessian_seconds
 from .memory import Inverse, Memory
 from .objective import Point, dual_level, evaluate, search
-from .start import cold_start, fit_to_sample, inside_domains
+from .start import by_interior_point, cold_start, fit_to_sample, inside_domains, is_nearly_polyhedral
 
 MOST_ITERATIONS = 300
 MOST_ESTIMATED_ITERATIONS = 20
@@ -55,6 +55,8 @@ def _minimise(curvature: Curvature, progress: Progress, start: Solution | None) 
     progress.details |= {"method": "Newton", "system": curvature.system.name}
     if x is None or not (point := _resumed(curvature, x)):
         point, borrowed = cold_start(curvature)
+        if point and is_nearly_polyhedral(point):
+            point, borrowed = by_interior_point(curvature, progress.control) or point, None
     if point is None and any(has_domain(term.function) for term in problem.terms):
         point = inside_domains(problem, units, progress.control)
     if point is None:

@@ -8,7 +8,7 @@ from ..arrays import Array, Indices, pick
 from ..barrier import solve_composite
 from ..composite import Composite, Term
 from ..control import Control
-from ..curvature import has_domain, is_equality, pull_to_centre
+from ..curvature import has_domain, is_equality, is_quadratic, pull_to_centre
 from ..functions import Function, NegLog, Piecewise, Smooth
 from ..gram import times
 from ..maps import LinearMap
@@ -23,6 +23,9 @@ ROWS_PER_VARIABLE = 100
 LEAST_THINNING, MOST_THINNING = 6, 12
 SAMPLE_ITERATIONS = 6
 LEAST_CURVED = 0.4
+"""The share of its rows that must curve for a robust fit to keep its first factor."""
+FEWEST_CURVED = 0.125
+"""Rows per variable."""
 WORTH_SAMPLING = 1.2e-3
 """Seconds per Newton step."""
 
@@ -80,6 +83,21 @@ def inside_domains(problem: Composite, units: Units, control: Control) -> Point 
                     terms.append(Term(wall, distance, sign * (term.offset - end)))
     centring = Composite(problem.size, tuple(terms), np.zeros(problem.size))
     return evaluate(problem, units, solve_composite(centring, Control(deadline=control.deadline)).x)
+
+
+def is_nearly_polyhedral(point: Point) -> bool:
+    """Whether a robust fit has so few rows on their curved pieces that Newton's method would find one at a time."""
+    if not is_robust_fit(point.problem):
+        return False
+    pairs = zip(point.problem.terms, point.hessians, strict=True)
+    curved = sum(term.map.rows if is_quadratic(term.function) else np.count_nonzero(part) for term, part in pairs)
+    return bool(curved < FEWEST_CURVED * min(point.problem.size, sum(map(len, point.u))))
+
+
+def by_interior_point(curvature: Curvature, control: Control) -> Point | None:
+    """A point so near the solution that its steps need no damping."""
+    curvature.damping, problem = 0.0, curvature.problem
+    return evaluate(problem, curvature.units, solve_composite(problem, Control(control.tol, control.deadline)).x)
 
 
 def is_worth_sampling(term: Term, size: int) -> bool:

@@ -128,7 +128,9 @@ class RowSystem(System):
         self._transposed = LinearMap.of(matrix.T.tocsr() if sp.issparse(matrix) else matrix.T)
 
     def _factor(self, weights: list[Hessian]) -> list[Hessian]:
-        diagonal = PROXIMAL * self.column_units
+        # Where a loss has flattened at every row, a fixed floor would soon outweigh it.
+        stiffest = max(float(np.max(weights[index] / self.rows[index].unit)) for index in self.kept)
+        diagonal = PROXIMAL * (1.0 if self.equalities else np.clip(stiffest, EPS**2, 1.0)) * self.column_units
         for index, block in enumerate(self.rows):
             if block.role == "equality":
                 weights[index] = block.unit * (PENALTY**2 if index in self.kept else PENALTY)
