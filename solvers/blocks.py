@@ -201,6 +201,32 @@ class Stencil(Block):
     def abs_rmatvec(self, z: Array) -> Array:
         return z.copy() if self.taps == (1.0,) else np.convolve(z, np.abs(self.taps))
 
+    def take(self, rows: Indices) -> Block:
+        return Selection(rows, self.cols) if self.taps == (1.0,) else super().take(rows)
+
+
+class Selection(Block):
+    """Some rows of the identity, in any order and with repeats."""
+
+    def __init__(self, chosen: Indices, cols: int) -> None:
+        self.chosen, self.cols = np.asarray(chosen, dtype=np.intp), cols
+        self.rows = self.nnz = len(chosen)
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        return sp.csr_array((np.ones(self.rows), self.chosen, np.arange(self.rows + 1)), shape=(self.rows, self.cols))
+
+    def matvec(self, x: Array) -> Array:
+        return x.take(self.chosen)
+
+    def rmatvec(self, z: Array) -> Array:
+        return np.bincount(self.chosen, z, self.cols).astype(float, copy=False)
+
+    abs_matvec, abs_rmatvec = matvec, rmatvec
+
+    def take(self, rows: Indices) -> Block:
+        return Selection(self.chosen[rows], self.cols)
+
 
 class Kronecker(Block):
     """W ↦ X @ W on row-major matrices with `width` columns, which is X ⊗ I."""

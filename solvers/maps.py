@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .arrays import Array, Entries, Indices, Matrix, dense, has_zero, is_one, pick, scale_rows, spread
-from .blocks import Block, Stencil, Stored
+from .blocks import Block, Selection, Stencil, Stored
 from .memory import require_dense
 
 
@@ -164,6 +164,8 @@ class LinearMap:
             if not self.is_selection:
                 return None
             return np.arange(piece.start, piece.start + self.rows), spread(piece.scale * stencil.taps[0], self.rows)
+        if len(self.pieces) == 1 and isinstance(block := (piece := self.pieces[0]).block, Selection):
+            return None if has_zero(piece.scale) else (block.chosen + piece.start, spread(piece.scale, self.rows))
         if self.stencil or self._has_a_full_row() or np.any(np.diff(self.sparse.indptr) != 1):
             return None
         return self.sparse.indices.astype(np.intp), self.sparse.data
