@@ -10,7 +10,6 @@ from .certify.existence import Existence, existence_by_structure, settle_coerciv
 from .certify.uniqueness import (
     STRICTNESS_UNTESTED,
     is_rank_dear,
-    is_strict,
     settle_strict_convexity,
     settle_uniqueness,
     uniqueness_by_structure,
@@ -139,10 +138,9 @@ def _can_flatten(form: Form) -> bool:
 
 def certificate_by_structure(form: Form, convex: Verdict, control: Control) -> Certificate | None:
     """The certificate, if no verdict needs the solution."""
-    is_strict(form)  # A check tests the rank of all columns, which a solve may spare itself.
-    existence = existence_by_structure(form)
-    unique = uniqueness_by_structure(form) if existence and existence.verdict.verdict == "yes" else None
-    return _completed(form, convex, existence, unique, control) if existence and unique else None
+    if not (unique := uniqueness_by_structure(form)) or not (existence := existence_by_structure(form)):
+        return None
+    return _completed(form, convex, existence, unique, control) if existence.verdict.verdict == "yes" else None
 
 
 def certificate_without_convexity(convex: Verdict) -> Certificate:

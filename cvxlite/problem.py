@@ -216,7 +216,7 @@ class Problem:
         """An edit of a matrix before it is first read cannot mix two versions of it."""
         template, evaluator = self.binding.template, self.binding.evaluator
         # A proof beyond the rules, or a size or a default, reads the data by another evaluator.
-        unread = filter(evaluator.is_unread, template.leaves if self.convex.evidence["method"] == "rules" else ())
+        unread = filter(evaluator.is_unread, template.leaves if self.convex.evidence.get("method") == "rules" else ())
         self.check_unchanged(but={leaf for leaf in unread if getattr(leaf, "name", None) not in template.structural})
 
     def check_unchanged(self, but: Container[Expr] = ()) -> None:

@@ -36,7 +36,14 @@ def spread(entries: Entries, size: int) -> Array:
     if isinstance(entries, float):
         # A tenth of the time of broadcast_to, which a small solve calls for hundreds of times.
         return np.ndarray(size, float, np.float64(entries), 0, (0,))
-    return np.broadcast_to(np.asarray(entries, dtype=float), size)
+    vector = np.asarray(entries, dtype=float)
+    return read_only(vector) if vector.shape == (size,) else np.broadcast_to(vector, size)
+
+
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def has_nonzero(entries: Entries | Mask) -> bool:

@@ -4,7 +4,7 @@ from contextvars import ContextVar
 
 import numpy as np
 
-from .arrays import Array, Matrix
+from .arrays import Array, Matrix, read_only
 from .compiled import kernel
 
 COPIED_ENTRIES = 1 << 16
@@ -29,16 +29,10 @@ def streamed_product(matrix: Array, vector: Array, is_absolute: bool = False) ->
     by_rows, product = matrix.flags.c_contiguous, np.zeros(len(matrix))
     if vector[-1] == 0:
         vector = vector[: len(vector) - int(np.argmax(vector[::-1] != 0))]
-    lines, vector = _read_only(matrix if by_rows else matrix.T), _read_only(np.ascontiguousarray(vector, dtype=float))
+    # Read-only, so that one compiled signature serves all callers.
+    lines, vector = read_only(matrix if by_rows else matrix.T), read_only(np.ascontiguousarray(vector, dtype=float))
     (_dot_lines if by_rows else _add_lines)(lines, vector, is_absolute, product)
     return product
-
-
-def _read_only(array: Array) -> Array:
-    """So that one compiled signature serves all callers."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 def absolute_skinny_product(matrix: Matrix, narrow: Array) -> Array:

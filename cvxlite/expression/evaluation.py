@@ -18,6 +18,7 @@ class Evaluator:
     def __init__(self, overrides: Mapping[str, Data] | None = None, known: dict[Expr, Any] | None = None) -> None:
         self.overrides = overrides or {}
         self.known = known or {}
+        self._moderate: dict[Expr, bool] = {}
         self._read: set[Expr] = set()
         self._lent: dict[Expr, list[Block]] = {}
 
@@ -41,10 +42,7 @@ class Evaluator:
     def finite(self, node: Expr, infinite_bound: bool = False) -> Any:
         """The value of a constant node, or an error that names the data at fault."""
         value = self.constant(node)
-        # Data was scanned when it came in, and an operation may hand it on as it is, as for a symmetric matrix.
-        given = (self.data(leaf) for leaf in (node, *node.args) if isinstance(leaf, Constant))
-        scanned = next((data for data in given if data.value is value), None)
-        if scanned.is_moderate if scanned else is_moderate(stored_entries(value)):
+        if self._is_moderate(node):
             return value
         if infinite_bound and not np.isnan(stored_entries(value)).any():
             return value
@@ -54,6 +52,16 @@ class Evaluator:
                 raise Error(f"{part} has {kind}{position}; only a bound may be infinite, and nothing may be NaN")
         position = first_position(value, lambda entries: np.abs(entries) > limits.MAGNITUDE)
         raise Error(f"{node} has a number beyond {limits.MAGNITUDE:g}{position}, too large to square: rescale it")
+
+    def _is_moderate(self, node: Expr) -> bool:
+        """Data was scanned when it came in. An operation may hand a value on as it is, as for a symmetric matrix."""
+        if isinstance(node, Constant):
+            return self.data(node).is_moderate
+        if node not in self._moderate:
+            value = self.constant(node)
+            source = next((arg for arg in node.args if self.constant(arg) is value), None)
+            self._moderate[node] = is_moderate(stored_entries(value)) if source is None else self._is_moderate(source)
+        return self._moderate[node]
 
     def block(self, node: Expr) -> Block:
         """A constant matrix as a block. Data is lent as it is stored, which may be in float32."""

@@ -60,7 +60,7 @@ class Data:
 
 
 def is_moderate(entries: Any) -> bool:
-    return float(np.abs(entries).max(initial=0.0)) <= limits.MAGNITUDE
+    return all(abs(float(extreme(entries, initial=0.0))) <= limits.MAGNITUDE for extreme in (np.min, np.max))
 
 
 def stored_entries(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import prod
 from typing import Any, Literal
 
@@ -165,7 +166,7 @@ class Form:
     def sense(self) -> float:
         return -1.0 if self.goal == "maximize" else 1.0
 
-    @property
+    @cached_property
     def user_size(self) -> int:
         return self.slots[-1].span.stop if self.slots else 0
 

@@ -3,13 +3,12 @@
 from .intervals import ranges
 from .settle import settle_uniqueness
 from .strictness import settle_strict_convexity
-from .structure import is_rank_dear, is_strict, uniqueness_by_structure
+from .structure import is_rank_dear, uniqueness_by_structure
 from .words import STRICTNESS_UNTESTED
 
 __all__ = [
     "STRICTNESS_UNTESTED",
     "is_rank_dear",
-    "is_strict",
     "ranges",
     "settle_strict_convexity",
     "settle_uniqueness",
