@@ -175,8 +175,10 @@ def _attempt(
     offer, problem = answers[backend], form.composite
     if isinstance(offer, Refusal):
         raise Error(f"backend {backend} cannot take this model: {offer.reason}")
+    is_polished = polish and backend == GENERAL_BACKEND and form.goal != "find"
+    told = replace(control, options={**control.options, "polish": True}) if is_polished else control
     try:
-        solution = offer.run(control, start if start is not None and _fits(start, problem) else None)
+        solution = offer.run(told, start if start is not None and _fits(start, problem) else None)
     except MemoryError as error:
         raise Error(f"the model is too large for backend {backend}: {error}") from None
     if solution.outcome in (Outcome.INFEASIBLE, Outcome.RAY):
