@@ -56,7 +56,7 @@ def add_dense_gram(upper: Array, pieces: Sequence[Piece], weights: Entries, is_r
     elif not is_rough:
         _add_chunks(upper, pieces, np.sqrt(spread(weights, rows)), 1.0, np.float64)
     elif heaviest := np.max(weights):
-        shares = spread(weights, rows) * (1 / heaviest)
+        shares = spread(weights, rows) / heaviest
         if shares.min() < FAINT:
             np.maximum(shares, FAINT * (shares > 0), out=shares)
         _add_chunks(upper, pieces, np.sqrt(shares, out=shares), heaviest, np.float32)

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Array
 from ..maps import LinearMap
 from ..units import Units
-from .objective import Point, expanded, hessian_products
+from .objective import Point, bending, expanded
 
 FLAT_ENOUGH = 0.3
 """The share of the first slope at which the search ends."""
@@ -23,8 +23,8 @@ def glide(point: Point, units: Units, maps: Sequence[LinearMap], dx: Array) -> t
     slope, moves = float(point.gradient @ dx), [linear_map.matvec(dx) for linear_map in maps]
     if not slope < 0:
         return None
-    bending = _bending(point, moves)
-    low, high, length = 0.0, inf, -slope / bending if 0 < bending < inf else 1.0
+    curve = bending(point, moves)
+    low, high, length = 0.0, inf, -slope / curve if 0 < curve < inf else 1.0
     # Slopes are taken as changes from the first, which is known to more digits than the moves are.
     start = slope - _pull(point, moves)
     for _ in range(MOST_TRIALS):
@@ -35,8 +35,8 @@ def glide(point: Point, units: Units, maps: Sequence[LinearMap], dx: Array) -> t
             rise = start + _pull(trial, moves)
             if abs(rise) <= -FLAT_ENOUGH * slope:
                 return trial, length
-            if bending := _bending(trial, moves):
-                guess = length - rise / bending
+            if curve := bending(trial, moves):
+                guess = length - rise / curve
         low, high = (length, high) if rise < 0 else (low, length)
         if low < guess < min(high, STRETCH * length):
             length = guess
@@ -47,8 +47,3 @@ def glide(point: Point, units: Units, maps: Sequence[LinearMap], dx: Array) -> t
 
 def _pull(point: Point, moves: Sequence[Array]) -> float:
     return sum(float(z @ move) for z, move in zip(point.z, moves, strict=True))
-
-
-def _bending(point: Point, moves: Sequence[Array]) -> float:
-    """The second derivative along the line."""
-    return sum(float(move @ product(move)) for product, move in zip(hessian_products(point), moves, strict=True))

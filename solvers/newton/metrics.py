@@ -48,7 +48,6 @@ def metrics_for(curvature: Curvature) -> list[Metric]:
     rows, sample = main.map.rows, ROWS_PER_COLUMN * problem.size
     if isinstance(main.function, LogSumExp) and (factor := kronecker_factor(main.map.pieces)):
         rows, width = factor.rows, main.function.width
-        sample //= width
         if factor.cols * width == problem.size and rows == main.function.count and rows > factor.cols:
             seconds = 3e-4 + gram_seconds(factor, sample) + cholesky_seconds(factor.cols)
             build = partial(_kronecker_inverse, units, index, factor, sample if curvature.estimates else None)

@@ -1,12 +1,12 @@
 """A smooth objective evaluated in one pass over its terms, and a line search along it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 
-from ..arrays import EPS, Array, absolute_sum
+from ..arrays import EPS, Array, absolute_sum, weighted_squares
 from ..composite import Composite, Dual
 from ..curvature import expansion, has_domain, is_equality
 from ..functions import LogSumExp, Smooth
@@ -65,7 +65,7 @@ def expanded(problem: Composite, units: Units, x: Array, arguments: list[Array])
     return Point(problem, x, arguments, value, tuple(z), hessians, magnitude) if np.isfinite(magnitude) else None
 
 
-def hessian_products(point: Point, dtype: type = float) -> list[Callable[[Array], Array]]:
+def hessian_products(point: Point, dtype: type) -> list[Callable[[Array], Array]]:
     """For each term, what multiplies a move of its argument by its second derivatives."""
     products: list[Callable[[Array], Array]] = []
     for term, z, hessian in zip(point.problem.terms, point.z, point.hessians, strict=True):
@@ -83,6 +83,20 @@ def _softmax_product(function: LogSumExp, weighted_shares: Array, move: Array) -
     sums /= function.weights
     np.subtract(move, sums.repeat(function.width), out=product)
     return np.multiply(product, weighted_shares, out=product)
+
+
+def bending(point: Point, moves: Sequence[Array]) -> float:
+    """The second derivative along a line on which the arguments move by these."""
+    total = 0.0
+    for term, z, hessian, move in zip(point.problem.terms, point.z, point.hessians, moves, strict=True):
+        if isinstance(function := term.function, LogSumExp):
+            product = z - function.slope
+            product *= move
+            sums = product.reshape(function.count, function.width) @ np.ones(function.width)
+            total += float(product @ move) - weighted_squares(1 / function.weights, sums)
+        else:
+            total += float(move @ times(hessian, move))
+    return total
 
 
 def dual_level(point: Point, units: Units) -> float:

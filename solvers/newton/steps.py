@@ -12,6 +12,9 @@ from math import inf, sqrt
 import numpy as np
 
 from ..arrays import Array, Matrix
+from ..functions import Function, LogSumExp
+from ..gram import kronecker_factor
+from ..maps import LinearMap
 from ..recession import ABSURD
 from ..single import fits_single_precision, in_single_precision
 from ..systems import has_dense_data
@@ -29,10 +32,12 @@ FARTHEST = 4
 
 class Steps:
     def __init__(self, point: Point, units: Units) -> None:
-        self._units, self._maps = units, [term.map for term in point.problem.terms]
+        terms = point.problem.terms
+        self._units, self._maps = units, [term.map for term in terms]
         self._rounds = any(map(has_dense_data, self._maps)) and fits_single_precision(units)
         if self._rounds:
             self._maps = [in_single_precision(linear_map) for linear_map in self._maps]
+        self._pulls = [_pull_of(term.function, part) for term, part in zip(terms, self._maps, strict=True)]
         self._exact, self._anchor_residual = point, 0.0
         self._short, self._latest, self._travelled = SHORT, inf, 0.0
         self._model: list[Callable[[Array], Array]] = []
@@ -80,13 +85,13 @@ class Steps:
             return None
         # The first change of the gradient is the greatest, so it is left to full precision.
         if self._rounds and self._latest < inf:
-            triples = zip(self._maps, point.z, found[0].z, strict=True)
-            found[0].gradient = sum((part.rmatvec(new - old) for part, old, new in triples), point.gradient)
+            triples = zip(self._pulls, point.z, found[0].z, strict=True)
+            found[0].gradient = sum((pull(new - old) for pull, old, new in triples), point.gradient)
         return found
 
     def _on_model(self, point: Point, dx: Array) -> tuple[Point, float] | None:
-        pairs = zip(self._maps, self._model, strict=True)
-        change = sum((part.rmatvec(product(part.matvec(dx))) for part, product in pairs), np.zeros(len(dx)))
+        triples = zip(self._maps, self._model, self._pulls, strict=True)
+        change = sum((pull(product(part.matvec(dx))) for part, product, pull in triples), np.zeros(len(dx)))
         dx = np.asarray(dx, float)
         slope, bending = float(point.gradient @ dx), float(change @ dx)
         if not (slope < 0 < bending < inf):
@@ -95,3 +100,23 @@ class Steps:
         moved = replace(point, x=point.x + length * dx, value=point.value + length * slope / 2)
         moved.gradient = point.gradient + length * change
         return moved, length
+
+
+def _pull_of(function: Function, linear_map: LinearMap) -> Callable[[Array], Array]:
+    """What turns a change of a term's dual into that of the gradient.
+
+    A softmax's sums to zero over the classes. Rounding must not add to that sum, since so little curvature resists it.
+    """
+    factor = kronecker_factor(linear_map.pieces)
+    if not (isinstance(function, LogSumExp) and factor and factor.rows == function.count):
+        return linear_map.rmatvec
+    span = slice(linear_map.pieces[0].start, linear_map.pieces[-1].span.stop)
+    shares = np.full((function.width, 1), 1 / function.width)
+
+    def pull(change: Array) -> Array:
+        product = linear_map.rmatvec(change)
+        by_class = product[span].reshape(-1, len(shares))
+        by_class -= by_class @ shares
+        return product
+
+    return pull

@@ -71,11 +71,12 @@ class ColumnSystem(System):
             for index in self.equalities:
                 weights[index] = np.minimum(weights[index], 1e3 * self.rows[index].unit) * PENALTY
         if self._constant is None:
-            self._constant = np.zeros_like(self._upper)
-            for block, part in zip(self.rows, weights, strict=True):
-                if block.role == "constant":
-                    add_gram(self._constant, block.map, part)
-        np.copyto(self._upper, self._constant)
+            self._constant = self._constant_part(weights)
+        if self._constant.ndim == 2:
+            np.copyto(self._upper, self._constant)
+        else:
+            self._upper.fill(0.0)
+            np.fill_diagonal(self._upper, self._constant)
         diagonal = np.einsum("ii->i", self._upper)
         for index, (block, part) in enumerate(zip(self.rows, weights, strict=True)):
             if index in self.samples:
@@ -96,6 +97,15 @@ class ColumnSystem(System):
             self._springs = self.joined(weights)
             self._schur = Cholesky(schur, 1 / self._springs)
         return weights
+
+    def _constant_part(self, weights: list[Hessian]) -> Array:
+        """As a matrix, or just the diagonal where there is no more, as with a ridge."""
+        blocks = [(block, part) for block, part in zip(self.rows, weights, strict=True) if block.role == "constant"]
+        is_diagonal = all(not block.coupled and block.map.is_selection for block, _ in blocks)
+        total = np.zeros(self.size if is_diagonal else self._upper.shape)
+        for block, part in blocks:
+            (add_selection if is_diagonal else add_gram)(total, block.map, part)
+        return total
 
     def _solve(self, residual: Array, forces: Forces) -> tuple[Array, dict[int, Array]]:
         half = self._cholesky.forward(-self.pulled(residual, forces))

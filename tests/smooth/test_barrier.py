@@ -197,3 +197,12 @@ def test_tall_median_regression_starts_in_single_precision_and_ends_exact(closen
     result = cl.parse("minimize absolute(A*x, y)", A=A, y=y).solve(backend="barrier")
     assert result.status == "optimal"
     np.testing.assert_allclose(result["x"], truth, atol=1e-6)
+
+
+def test_an_early_end_on_the_face_gives_the_projection_onto_the_simplex():
+    y = np.random.default_rng(0).normal(size=200)
+    problem = cl.parse("var x[200]; minimize squared(x, y) s.t. sum(x) == 1, x >= 0", y=y).form.composite
+    plain, early = (solve_composite(problem, Control(options={"polish": wanted})) for wanted in (False, True))
+    level = np.max((np.cumsum(np.sort(y)[::-1]) - 1) / np.arange(1, 201))
+    np.testing.assert_allclose(early.x, np.maximum(y - level, 0), rtol=1e-12, atol=0)
+    assert early.iterations < plain.iterations

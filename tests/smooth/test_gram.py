@@ -58,3 +58,15 @@ def test_dense_blocks_side_by_side_exactly_and_by_estimate(order, sample, error)
     linear_map, weights = LinearMap(rows, 61, pieces), rng.random(rows) * (rng.random(rows) < 0.5)
     expected = linear_map.dense().T * weights @ linear_map.dense()
     np.testing.assert_allclose(gram(linear_map, weights, sample), expected, atol=error * expected[1, 1])
+
+
+@pytest.mark.parametrize("order", ["C", "F", "strided"])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(("rows", "cols"), [(30_001, 3), (1003, 161), (50, 7)])
+def test_the_gram_matrix_of_data_in_any_layout_is_exact_in_double_precision(order, dtype, rows, cols):
+    rng = np.random.default_rng(0)
+    wider = rng.normal(size=(rows, cols + 1)).astype(dtype)
+    matrix = wider[:, 1:] if order == "strided" else np.array(wider[:, 1:], order=order)
+    for weights in (2.0, rng.random(rows), 1.0 * (rng.random(rows) < 0.1), np.zeros(rows)):
+        expected = matrix.astype(float).T * weights @ matrix.astype(float)
+        np.testing.assert_allclose(gram(LinearMap.of(matrix), weights), expected, atol=1e-13 * rows)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, QuantileRegressor
 
 import cvxlite as cl
@@ -118,3 +119,28 @@ def test_a_robust_loss_on_huge_residuals_tends_to_the_median_fit(backend):
     expected = QuantileRegressor(alpha=0, fit_intercept=False).fit(X, y).coef_
     assert solution.iterations <= 100
     np.testing.assert_allclose(solution.x / 1e5, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("noise", [1.0, 1e5])
+@pytest.mark.parametrize("ridge", [0.0, 0.5])
+def test_a_robust_fit_is_found_whether_most_rows_curve_or_hardly_any(noise, ridge):
+    rng = np.random.default_rng(0)
+    A, x = rng.normal(size=(3000, 100)), rng.normal(size=100)
+    # Mirrored rows have opposite slopes, so the others' pull is all that the ridge must balance.
+    inner = np.linalg.lstsq(A[:200].T, -2 * ridge * x)[0]
+    far = noise * rng.standard_t(2, 2800)
+    A, residuals = np.vstack([A, A[200:]]), np.concatenate([inner, far, -far * np.where(abs(far) > 1, 2, 1)])
+    text = "minimize huber(A*x, y, 1) + ridge*sum_squares(x)"
+    attempt = raw(cl.parse(text, A=A, y=A @ x - residuals, ridge=ridge).form.composite, "newton")
+    np.testing.assert_allclose(attempt.solution.x, x, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_ridge_that_large_columns_hardly_feel_still_ends_a_separable_fit(seed):
+    rng = np.random.default_rng(seed)
+    A, y = rng.normal(size=(60, 300)) * 10 ** rng.uniform(-8, 8, 300), rng.choice([-1.0, 1.0], 60)
+    text = "var x[cols(A)], b[]; minimize logistic(A*x + b, y) + sum_squares(x)/2"
+    x = raw(cl.parse(text, A=A, y=y).form.composite, "newton").solution.x
+    pulls = y * expit(-y * (A @ x[:-1] + x[-1]))
+    assert np.all(np.abs(x[:-1] - pulls @ A) <= 1e-7 * (np.abs(pulls) @ np.abs(A)))
+    assert abs(pulls.sum()) <= 1e-7 * np.abs(pulls).sum()
