@@ -7,6 +7,7 @@ from ..solvers.composite import Composite, Solution
 from ..solvers.control import Control
 from ..solvers.curvature import factor_seconds, is_equality, is_smooth
 from ..solvers.newton import quasi
+from ..solvers.newton.hessian import is_robust_fit
 from ..solvers.newton.start import is_worth_sampling
 from ..solvers.systems import has_dense_data, pass_seconds
 from .base import Backend, Offer, Refusal
@@ -35,7 +36,8 @@ def _seconds(problem: Composite, constrained: bool) -> float:
     tall = any(is_worth_sampling(term, problem.size) for term in problem.terms)
     # Only with many rows to each variable does the Hessian change so little that an old one serves.
     steady = any(has_dense_data(part) and part.rows > problem.size for part in maps)
-    hessians = ITERATIONS if constrained else 1.5 if tall else 2.5 if steady else 6
+    keeps_first = tall or (steady and is_robust_fit(problem))
+    hessians = ITERATIONS if constrained else 1.5 if keeps_first else 2.5 if steady else 6
     seconds = 3e-4 + hessians * factor_seconds(problem) + ITERATIONS * sum(map(pass_seconds, maps))
     return min(seconds, QUASI_NEWTON_STEPS * quasi.step_seconds(problem)) if quasi.suits(problem) else seconds
 

@@ -28,7 +28,8 @@ def _has_straight_pieces(function: Function) -> bool:
 
 def is_robust_fit(problem: Composite) -> bool:
     """Whether it is least squares but for rows on straight tails, so that one Gram matrix nearly is every Hessian."""
-    return all(_has_straight_pieces(term.function) or is_quadratic(term.function) for term in problem.terms)
+    losses = [term.function for term in problem.terms if not is_quadratic(term.function)]
+    return bool(losses) and all(map(_has_straight_pieces, losses))
 
 
 def is_unconfined(problem: Composite) -> bool:
