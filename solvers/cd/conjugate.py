@@ -23,7 +23,7 @@ LEAST_RIDGE = 1e-7
 def wide_seconds(lines: Lines, ridge: Array) -> float:
     """The time of a step through a matrix of the order of the rows, which dense columns with a ridge allow."""
     rows, count = lines.dense.shape[1], len(ridge)
-    if not (len(lines.lengths) and 0 < rows < count and count - np.count_nonzero(ridge) <= MOST_UNRIDGED):
+    if not (len(lines.scales) and 0 < rows < count and count - np.count_nonzero(ridge) <= MOST_UNRIDGED):
         return np.inf
     return rows * count * (FLOP_SECONDS * rows + 10 * DENSE_SECONDS) + factor_seconds(rows)
 
@@ -61,7 +61,7 @@ def _preconditioner(lines: Lines, free: Indices, diagonal: Array, ridge: Array) 
     """Nearly the inverse, by Woodbury's identity, for wide data; otherwise the inverse of the diagonal."""
     if wide_seconds(lines, ridge) < np.inf:
         columns = lines.dense[free]
-        columns *= lines.lengths[free, None]
+        columns *= lines.scales[free, None]
         softness = 1 / np.maximum(ridge, LEAST_RIDGE * diagonal)
         kernel = gram(LinearMap.of(columns), softness)
         kernel.flat[:: len(kernel) + 1] += 1

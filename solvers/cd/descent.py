@@ -4,19 +4,17 @@ from dataclasses import dataclass
 from math import isfinite, isnan
 
 import numpy as np
-from scipy.linalg.blas import idamax
 
-from ..arrays import EPS, Array, Indices, absolute_sum
+from ..arrays import Array, Indices, absolute_sum
 from ..composite import Composite, Outcome
 from ..control import Control
-from ..curvature import is_quadratic
-from ..functions import Piecewise
 from .admission import choose, near
-from .hessian import SINGLE_GAIN, WorkingHessian
+from .hessian import ROUNDED_GAIN, WorkingHessian
 from .local import TINY, Local
-from .losses import Losses, Point
+from .losses import Losses
 from .model import Model
-from .penalty import Penalty, change, violations
+from .penalty import Penalty, violations
+from .search import Search
 from .structure import Structure
 from .working_set import WorkingSet
 
@@ -32,8 +30,6 @@ FAR, RESCAN = 0.3, 0.03
 """A pass over the data at a larger relative violation is repeated once that has fallen to this share."""
 LEAST_MARGIN = 0.01
 """A column within this share of moving is never dropped."""
-ARMIJO = 0.2
-"""Strict enough to refuse the overshoot with which Newton's method cycles on |u|^1.5."""
 PATIENCE = 8
 
 
@@ -59,17 +55,15 @@ class Descent:
             self._complete_groups()
             self._follow_working_set(x)
         self.point = self.losses.at(x)
-        self.first_magnitude = self.point.magnitude
-        functions = [part.function for part in self.point.parts]
-        self.is_quadratic = all(map(is_quadratic, functions))
-        self.damping = float(not x.any() and any(isinstance(f, Piecewise) and not f.is_square for f in functions))
+        self.search = Search(self.losses, self.point)
+        self.is_quadratic = self.search.is_quadratic
         # A second solve on the same data suggests a path, along which a Gram matrix repays its cost.
         self.expected_sweeps = 10 if not self.is_quadratic else 300 if carry.gradient else 50
         self.may_sketch = carry.gradient is None
         """A warm start takes too few passes to repay a sketch."""
         self.iterations = self.sweeps = self.last_sweeps = 0
-        self.idle = self.drifting = 0
-        """How many steps in a row have brought no progress, and how many have only carried the point further out."""
+        self.idle = 0
+        """How many steps in a row have brought no progress."""
 
     def run(self) -> Outcome:
         """`scan` asks for a pass over the data, which `is_rough` lets be inexact. So does an excess below `rescan`."""
@@ -105,14 +99,18 @@ class Descent:
             least, self.idle = (level, 0) if level < 0.9 * least or admitted else (least, self.idle + 1)
             if control.expired or self.iterations >= MOST_ITERATIONS:
                 return Outcome.LIMIT
-            if isnan(excess) or self.drifting >= PATIENCE or self.idle > PATIENCE * (1 if self.is_quadratic else 6):
+            is_stuck = self.idle > PATIENCE * (1 if self.is_quadratic else 6)
+            if isnan(excess) or is_stuck or self.search.drifting >= PATIENCE:
                 return Outcome.STALLED
             if self.idle > (not self.is_quadratic):
                 self.hessian.sharpen()
             forcing = self._forcing(admitted, waiting, level / previous, rescan > 0)
-            share = max(forcing, SINGLE_GAIN * self.hessian.is_single)
+            was_rounded = self.hessian.is_rounded
+            share = max(forcing, ROUNDED_GAIN * was_rounded)
             if not self._step(local, share):
-                return Outcome.STALLED
+                if not was_rounded:
+                    return Outcome.STALLED
+                self.hessian.sharpen()
             is_rough, previous = share * excess > 1, level
             scan = not working.whole and (share == 0 or self._is_growing(admitted, waiting))
 
@@ -124,10 +122,12 @@ class Descent:
     def _step(self, local: Local, share: float) -> bool:
         """Minimise the model until no more than this share of the violation is left, and move that way."""
         model = Model(self.hessian, self.penalty, local.x, local.table_for(share))
-        if has_moved := self._search(local.gradient, model.minimise(self.control)):
-            self.iterations += 1
-            self.sweeps, self.last_sweeps = self.sweeps + model.sweeps, model.sweeps
-        return has_moved
+        point = self.search.next_point(self.point, self.penalty, local.gradient, model.minimise(self.control))
+        if point is None:
+            return False
+        self.point, self.iterations = point, self.iterations + 1
+        self.sweeps, self.last_sweeps = self.sweeps + model.sweeps, model.sweeps
+        return True
 
     def full_gradient(self) -> Array:
         return self._coupled_gradient() + self.losses.separable_gradient(self.point)
@@ -217,59 +217,14 @@ class Descent:
 
     def _local(self, waiting: int, is_settled: bool) -> Local:
         point, losses, carry, columns = self.point, self.losses, self.carry, self.working.columns
+        damping = self.search.damping
         known = self.working.whole or self._knows_gradient()
         gradient = self._coupled_gradient()[columns] if known else losses.working_gradient(point)
         gradient = gradient + losses.working_separable_gradient(point)
-        curvatures = [part.curvature(self.damping) for part in point.coupled]
+        curvatures = [part.curvature(damping) for part in point.coupled]
         if carry.hessian is None or not carry.hessian.serves(curvatures, self.is_quadratic or self.idle > 0):
             carry.hessian = WorkingHessian(self.working, curvatures, carry.hessian)
             if is_settled:
                 gradient = self._shed(gradient)
         carry.hessian.update(self.expected_sweeps / (10 if waiting else 1) + self.last_sweeps)
-        return Local(
-            losses, point, curvatures, carry.hessian, self.penalty, gradient, self.damping, self.target, self.idle
-        )
-
-    def _search(self, gradient: Array, target: Array) -> bool:
-        """Backtrack from the model's minimiser until the objective falls."""
-        point, columns = self.point, self.working.columns
-        start, moved, length = point.x[columns], target, 1.0
-        if not isfinite(absolute_sum(target)):
-            return False
-        for attempt in range(60):
-            x = point.x.copy()
-            x[columns] = moved
-            trial = self.losses.at(x)
-            if self.is_quadratic:
-                self.point = trial
-                return isfinite(trial.value)
-            step, penalty_change = moved - start, change(*self.penalty, start, moved)
-            predicted = float(gradient @ step) + penalty_change
-            if abs(predicted) > 1e-10 * point.magnitude:
-                actual = trial.value - point.value + float(self.losses.working_cost @ step) + penalty_change
-            else:
-                # Values are too blunt here, so the trapezoid rule takes the change from the slopes.
-                pairs = zip(trial.parts, point.parts, strict=True)
-                actual = predicted + sum(float((new.z - old.z) @ (new.u - old.u)) for new, old in pairs) / 2
-            if isfinite(trial.value) and actual <= ARMIJO * predicted + EPS**1.5 * point.magnitude:
-                self.damping = self.damping / 10 if attempt == 0 else min(1.0, max(self.damping / length, 1e-4))
-                self.drifting = self.drifting + 1 if self._drifts(trial, actual) else 0
-                self.point = trial
-                return True
-            length /= 2 if attempt < 4 else 10
-            moved = start + length * (target - start)
-        return False
-
-    def _drifts(self, trial: Point, gain: float) -> bool:
-        """Whether the arguments grow while the objective has stopped falling and no penalty holds them back."""
-        point, columns = self.point, self.working.columns
-        if abs(gain) > 1e-7 * (self.first_magnitude + trial.magnitude):
-            return False
-        pairs = list(zip(trial.parts, point.parts, strict=True))
-        if not any(abs(new.u[idamax(new.u)]) > 1.001 * abs(old.u[idamax(old.u)]) for new, old in pairs):
-            return False
-        if any(is_quadratic(new.function) and new.value > 1.001 * old.value for new, old in pairs):
-            return False
-        slopes = np.abs(self.penalty.face(trial.x[columns]).slopes)
-        slopes[slopes == np.inf] = 0
-        return bool(slopes @ np.abs(trial.x - point.x)[columns] <= 1e-3 * slopes @ np.abs(trial.x[columns]))
+        return Local(losses, point, curvatures, carry.hessian, self.penalty, gradient, damping, self.target, self.idle)

@@ -11,17 +11,17 @@ from ..gram import Hessian, gram, is_blocked, is_diagonal, times
 from .block_diagonal import block_root, blocked_product
 from .dense_columns import DenseColumns
 from .factor import Factor, submatrix
-from .lines import NO_LINES, Floats, Lines, aligned, own_columns, sparse_columns
+from .lines import NO_LINES, Lines, Numbers, aligned, own_columns, sparse_columns
 from .working_set import WorkingSet
 
 LARGEST_GRAM = 5000
-FLOP_SECONDS, DENSE_SECONDS, SPARSE_SECONDS = 1.3e-11, 1.6e-10, 1e-9
+FLOP_SECONDS, DENSE_SECONDS, ROUNDED_SECONDS, SPARSE_SECONDS = 1.3e-11, 1.6e-10, 7e-11, 1e-9
 """Per operation of a matrix product, and per entry that a sweep reads."""
 LINE_SECONDS = 1e-8
 CACHED_ENTRIES = 50_000
-"""Dense columns of more entries than this are read faster in single precision."""
-SINGLE_GAIN = 2e-5
-"""The share of a violation that sweeps in single precision can be trusted to leave."""
+"""Dense columns of more entries than this are read faster in 16 bits."""
+ROUNDED_GAIN = 1e-4
+"""The share of a violation that sweeps over rounded columns can be trusted to leave."""
 STALE_GRAM, STALE_COLUMNS = 0.01, 0.002
 """The mean change of curvature up to which a Hessian is used again."""
 
@@ -49,11 +49,11 @@ class WorkingHessian:
         return np.sqrt(np.concatenate([_NO_VECTOR, *(h if np.ndim(h) else spread(h, m.rows) for m, h in pairs)]))
 
     @property
-    def is_single(self) -> bool:
-        return self.lines.dense.itemsize == 4
+    def is_rounded(self) -> bool:
+        return self.lines.dense.itemsize < 8
 
-    def zero_states(self, count: int) -> Floats:
-        if not self.is_single:
+    def zero_states(self, count: int) -> Numbers:
+        if not self.is_rounded:
             return np.zeros((count, self.state_size))
         states = aligned(count, self.state_size, np.float32)
         states.fill(0)
@@ -62,7 +62,7 @@ class WorkingHessian:
     def sharpen(self) -> None:
         """Keep to double precision from now on."""
         self.may_round = False
-        if self.is_single:
+        if self.is_rounded:
             self._keep_columns()
 
     def serves(self, curvatures: Sequence[Hessian], exactly: bool) -> bool:
@@ -99,9 +99,9 @@ class WorkingHessian:
         working, count = self.working, len(self.working.columns)
         dense_entries = sum(m.nnz for m in working.maps if m.is_dense)
         by_columns = sum(m.nnz * SPARSE_SECONDS for m in working.maps if not m.is_dense)
-        by_columns += dense_entries * DENSE_SECONDS / (2 if dense_entries > CACHED_ENTRIES else 1)
+        by_columns += dense_entries * (ROUNDED_SECONDS if dense_entries > CACHED_ENTRIES else DENSE_SECONDS)
         by_gram = self.gram_seconds() * (1 if self.gram is None else 1 - (self.count / count) ** 2)
-        by_gram -= dense_entries * DENSE_SECONDS * (8 if working.whole else 2)  # Columns have to be copied first.
+        by_gram -= dense_entries * DENSE_SECONDS * (3 if working.whole else 2)  # Columns have to be copied first.
         # A factor shows that sweeps alone were slow.
         sweeps = max(sweeps, 300 * bool(self.factor.count))
         return by_gram + 0.5 * sweeps * DENSE_SECONDS * count**2 < sweeps * (0.8 * by_columns + 3e-6)
@@ -172,32 +172,33 @@ class WorkingHessian:
     def _keep_columns(self) -> None:
         working, count = self.working, len(self.working.columns)
         self.lines = NO_LINES  # Frees the old copy first.
-        roots, entries = self.roots, count * working.rows
-        if 4 * sum(m.nnz for m in working.maps) > entries:
-            precision = np.float32 if self.may_round and entries > CACHED_ENTRIES else np.float64
-            if self._columns is None or self._columns.precision is not precision:
-                self._columns = DenseColumns(roots, precision)
-            elif self._columns.roots is not roots:
-                self._columns.reweigh(roots)
-            lines = self._columns.lines(working)
-        else:
-            matrices = working.matrices() or [sp.csc_array((0, count))]
+        if 4 * sum(m.nnz for m in working.maps) <= count * working.rows:
+            matrices, self._columns = working.matrices() or [sp.csc_array((0, count))], None
             stacked = matrices[0] if len(matrices) == 1 else sp.vstack(list(map(sp.csc_array, matrices)), format="csc")
-            lines = sparse_columns(stacked, roots)
-        self._adopt_lines(lines, lines.lengths**2, max(len(roots), lines.dense.shape[1]))
+            is_uniform = len(self.curvatures) == 1 and not np.ndim(self.curvatures[0])
+            roots = float(np.sqrt(self.curvatures[0])) if is_uniform else self.roots
+            self._adopt_lines(*sparse_columns(stacked, roots), working.rows)
+            return
+        is_rounded = self.may_round and count * working.rows > CACHED_ENTRIES
+        if self._columns is None or self._columns.is_rounded != is_rounded:
+            self._columns = DenseColumns(self.roots, is_rounded)
+        elif self._columns.roots is not self.roots:
+            self._columns.reweigh(self.roots)
+        lines = self._columns.lines(working)
+        self._adopt_lines(lines, self._columns.diagonal, lines.dense.shape[1])
 
     def _keep_mixed_columns(self) -> None:
         """Sparse columns times the roots of diagonal blocks have far fewer entries than their Gram matrix."""
         pairs = zip(self.working.matrices(), self.curvatures, strict=True)
         parts = [(m.T @ block_root(h)).T if is_blocked(h) else times(np.sqrt(h), m) for m, h in pairs]
         stacked = sp.vstack(list(map(sp.csc_array, parts)), format="csc") if len(parts) > 1 else parts[0].tocsc()
-        lines = sparse_columns(stacked, np.ones(stacked.shape[0]))
-        self._adopt_lines(lines, lines.lengths**2, stacked.shape[0])
+        self._adopt_lines(*sparse_columns(stacked, 1.0), stacked.shape[0])
 
     def _adopt_lines(self, lines: Lines, diagonal: Array, state_size: int) -> None:
         self.gram, self.factor, self.factor_ridge = None, Factor(), _NO_VECTOR
         self.lines, self.diagonal, self.count, self.state_size = lines, diagonal, len(diagonal), state_size
-        seconds = len(lines.data) * SPARSE_SECONDS + lines.dense.nbytes / 8 * DENSE_SECONDS
+        entry_seconds = ROUNDED_SECONDS if self.is_rounded else DENSE_SECONDS
+        seconds = len(lines.data) * SPARSE_SECONDS + lines.dense.size * entry_seconds
         self.line_seconds = LINE_SECONDS + seconds / self.count
 
 

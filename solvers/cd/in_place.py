@@ -9,7 +9,7 @@ from ..arrays import Array, Entries, Indices
 from ..blocks import Block, Stored
 from ..compiled import kernel
 from ..maps import LinearMap
-from .lines import Floats
+from .lines import Numbers
 
 FEWEST_ENTRIES = 100_000
 
@@ -17,7 +17,7 @@ FEWEST_ENTRIES = 100_000
 class Run(NamedTuple):
     """The columns at `places` of a working set are scale × the rows `chosen` of `lines`."""
 
-    lines: Floats
+    lines: Numbers
     chosen: Indices
     places: Indices
     scale: Entries = 1.0
@@ -72,7 +72,7 @@ class InPlace(Block):
 
 
 @kernel(fastmath={"contract"})
-def _combination(lines: Floats, chosen: Indices, weights: Array) -> Array:
+def _combination(lines: Numbers, chosen: Indices, weights: Array) -> Array:
     """Four lines at a time, as in `_dots`."""
     total, used = np.zeros(lines.shape[1]), weights.nonzero()[0]
     for k in range(0, len(used) - 3, 4):
@@ -89,7 +89,7 @@ def _combination(lines: Floats, chosen: Indices, weights: Array) -> Array:
 
 
 @kernel(fastmath={"reassoc", "contract"})
-def _dots(lines: Floats, chosen: Indices, vector: Array) -> Array:
+def _dots(lines: Numbers, chosen: Indices, vector: Array) -> Array:
     """Four lines at a time, which memory delivers faster than one."""
     dots, last = np.empty(len(chosen) + 3), len(chosen) - 1
     for k in range(0, len(chosen), 4):

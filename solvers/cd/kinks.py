@@ -116,11 +116,15 @@ def urge(kinks: Kinks, j: Index, x: float, gradient: float, largest: float) -> f
     A bound without a slope gives nothing to compare with, so the largest gradient stands in.
     """
     left, right, start, stop = piece(kinks, j, x)
-    down, up = gradient + left, -gradient - right
-    excess, holding = max(down, up), abs(left if down > up else right)
-    has_slope = (holding > 0) & (holding < np.inf)
-    share = excess / (holding if has_slope else largest)
-    return np.inf if start < stop else share if has_slope | (excess > 0) else -1.0
+    share = max(_share(gradient + left, abs(left), largest), _share(-gradient - right, abs(right), largest))
+    return np.inf if start < stop else share
+
+
+@kernel(lean=True, forceinline=True)
+def _share(excess: float, holding: float, largest: float) -> float:
+    if 0 < holding < np.inf:
+        return excess / holding
+    return excess / largest if excess > 0 else -1.0
 
 
 @kernel(lean=True)

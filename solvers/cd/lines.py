@@ -5,28 +5,30 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array, Indices, Matrix
+from ..arrays import Array, Entries, Indices, Matrix
 from ..compiled import kernel
 
-Floats = NDArray[np.floating[Any]]
-"""In single or in double precision."""
+Numbers = NDArray[Any]
+"""In double or in single precision, or whole."""
 Singles = NDArray[np.float32]
 CACHE_LINE = 64
 """In bytes."""
+SHIFT = np.float32(1.5 * 2**23)
+"""Added to a small number, it leaves the nearest whole number in the low bits."""
 
 
 class Lines(NamedTuple):
     """The rows of `dense`, or if `indptr` has entries, of a compressed matrix.
 
-    With `lengths`, the Hessian is M'M, the vectors are M's columns at unit length, and the state is M @ step / unit,
+    With `scales`, the Hessian is M'M, M's columns are the vectors times their scales, and the state is M @ step / unit,
     so that single precision never overflows. Without, they are its own columns, and the state is Hessian @ step.
     """
 
-    dense: Floats
+    dense: Numbers
     indptr: Indices
     indices: NDArray[np.uint32]
     data: Array
-    lengths: Array
+    scales: Array
     unit: float = 1.0
 
 
@@ -39,18 +41,18 @@ def own_columns(matrix: Matrix) -> Lines:
         return Lines(np.ascontiguousarray(matrix), *NO_LINES[1:])
     indices = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
     indices, data = (np.require(part, requirements=["C", "W"]) for part in (indices, matrix.data))
-    return Lines(NO_LINES.dense, matrix.indptr.astype(np.intp), indices, data, NO_LINES.lengths)
+    return Lines(NO_LINES.dense, matrix.indptr.astype(np.intp), indices, data, NO_LINES.scales)
 
 
-def sparse_columns(matrix: Matrix, roots: Array) -> Lines:
-    """For M = diag(roots) @ matrix, which is CSC."""
-    given = own_columns(matrix)
-    lines = given._replace(data=np.empty(len(given.data)), lengths=np.empty(matrix.shape[1]))
-    _normalise_sparse(given.data, roots, lines)
-    return lines
+def sparse_columns(matrix: Matrix, roots: Entries) -> tuple[Lines, Array]:
+    """For M = diag(roots) @ matrix, which is CSC, and the diagonal of M'M."""
+    lines, count = own_columns(matrix), matrix.shape[1]
+    if isinstance(roots, np.ndarray):
+        lines, roots = lines._replace(data=_weighted(lines, roots)), 1.0
+    return lines._replace(scales=np.full(count, roots)), _squares(lines.indptr, lines.data, roots)
 
 
-def aligned(count: int, least_width: int, precision: Any) -> NDArray[Any]:
+def aligned(count: int, least_width: int, precision: Any) -> Numbers:
     """An empty matrix whose rows are whole cache lines."""
     item = np.dtype(precision).itemsize
     width = least_width + -least_width % (CACHE_LINE // item)
@@ -65,14 +67,32 @@ def _address(memory: NDArray[np.uint8]) -> int:
     return int(np.intp(memory.ctypes.data))
 
 
-@kernel(lean=True)
-def _normalise_sparse(data: Array, roots: Array, out: Lines) -> None:
-    for j in range(len(out.lengths)):
+@kernel(lean=True, forceinline=True)
+def nearest_whole(value: np.float32) -> np.int32:
+    """In the low 16 bits."""
+    return np.float32(value + SHIFT).view(np.int32)
+
+
+@kernel(lean=True, forceinline=True)
+def magnitude_bits(value: np.float32) -> np.int32:
+    """Magnitudes are ordered as their bits are, and the compiler vectorises a maximum of whole numbers."""
+    return np.float32(abs(value)).view(np.int32)
+
+
+@kernel()
+def _weighted(lines: Lines, roots: Array) -> Array:
+    data = np.empty(len(lines.data))
+    for k in range(len(data)):
+        data[k] = lines.data[k] * roots[lines.indices[k]]
+    return data
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _squares(indptr: Indices, data: Array, scale: float) -> Array:
+    squares = np.empty(len(indptr) - 1)
+    for j in range(len(squares)):
         total = 0.0
-        for k in range(np.uintp(out.indptr[j]), np.uintp(out.indptr[j + 1])):
-            out.data[k] = data[k] * roots[out.indices[k]]
-            total += out.data[k] ** 2
-        out.lengths[j] = np.sqrt(total)
-        factor = 1 / out.lengths[j] if total else 0.0
-        for k in range(np.uintp(out.indptr[j]), np.uintp(out.indptr[j + 1])):
-            out.data[k] *= factor
+        for k in range(np.uintp(indptr[j]), np.uintp(indptr[j + 1])):
+            total += (scale * data[k]) ** 2
+        squares[j] = total
+    return squares

@@ -31,7 +31,8 @@ class Model:
         self.hessian, self.penalty, self.x, self.table = hessian, penalty, start.copy(), table
         self.linear, self.ridge, self.diagonal, self.limits = self.table
         self._follow_hessian()
-        self.ungrouped, self.members, self.sweeps = np.arange(len(start)), _NO_MEMBERS, 0
+        self.ungrouped, self.sweeps = np.arange(len(start)), 0
+        self.members: Array = _NO_MEMBERS
         if groups := penalty.groups:
             self.ungrouped[groups.members] = -1
             self.ungrouped, self.members = self.ungrouped[self.ungrouped >= 0], np.ones((3, len(groups.members)))
@@ -61,7 +62,7 @@ class Model:
 
     def _follow_hessian(self) -> None:
         self.lines, (self.state, self.response) = self.hessian.lines, self.hessian.zero_states(2)
-        if self.hessian.is_single:
+        if self.hessian.is_rounded:
             self.lines = self.lines._replace(unit=largest_ratio(self.limits, np.sqrt(self.diagonal)))
 
     def _gradient(self) -> Array:

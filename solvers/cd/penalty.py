@@ -68,9 +68,9 @@ def violations(kinks: Kinks, groups: Groups | None, x: Array, gradient: Array) -
             length = norm(groups, group, x)
             share = 1.0 if length else 1 - 1 / max(strain(groups, group, kinks, x, gradient), 1.0)
             for m in span(groups, group):
-                j, scale = np.uintp(groups.members[m]), groups.scale[m]
-                pull = scale * (scale * (x[j] - groups.centre[m])) * (groups.weight[group] / length) if length else 0.0
-                slopes[j] = share * abs(least_slope(kinks, j, x[j], gradient[j] + pull))
+                k, scale = np.uintp(groups.members[m]), groups.scale[m]
+                pull = scale * (scale * (x[k] - groups.centre[m])) * (groups.weight[group] / length) if length else 0.0
+                slopes[k] = share * abs(least_slope(kinks, k, x[k], gradient[k] + pull))
     return slopes
 
 
@@ -93,7 +93,7 @@ def advanced(kinks: Kinks, groups: Groups | None, x: Array, step: Array, length:
         moved[j] = min(max(x[j] + length * step[j], lowest), highest)
     if groups is not None:
         for group in range(len(groups.weight)):
-            if crossing(groups, group, x, step) <= length:
+            if crossing(groups, group, x, step) <= length or not norm(groups, group, x):
                 for m in span(groups, group):
                     moved[groups.members[m]] = groups.centre[m]
     return moved

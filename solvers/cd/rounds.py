@@ -9,7 +9,7 @@ from ..arrays import EPS, Array, Indices
 from ..compiled import kernel
 from .groups import Groups
 from .kinks import Kinks
-from .lines import Floats, Lines
+from .lines import Lines, Numbers
 from .penalty import advanced, change, largest_ratio, violations
 from .sweeps import add_slopes, shift, sweep
 
@@ -23,8 +23,8 @@ KERNEL_SECONDS = 0.2
 
 @kernel()
 def run(
-    lines: Lines, kinks: Kinks, groups: Groups | None, members: Array, ungrouped: Indices, x: Array, state: Floats,
-    response: Floats, table: Array, line_seconds: float, newton_seconds: float, enough: float, spent: float,
+    lines: Lines, kinks: Kinks, groups: Groups | None, members: Array, ungrouped: Indices, x: Array, state: Numbers,
+    response: Numbers, table: Array, line_seconds: float, newton_seconds: float, enough: float, spent: float,
 ) -> tuple[float, int, int, float, float, float]:  # fmt: skip
     """A few rounds, which end early if the model is solved or if more of them are due than a Newton step costs.
 
@@ -49,8 +49,9 @@ def run(
             gain = changes[1] / worst
             rounds_left, worst = np.log(worst) / np.log(gain) if gain > 1 else np.inf, max(worst, 2.0)
             step = _extrapolation(steps, table[2])
-            if not try_step(lines, kinks, groups, x, state, response, table, step, 1.0):
-                try_step(lines, kinks, groups, x, state, response, table, step, 1 / 3)
+            for length in (1.0, 1 / 3):
+                if try_step(lines, kinks, groups, x, state, response, table, step, length):
+                    break
         else:
             break
         moving = 0
@@ -63,7 +64,7 @@ def run(
 
 
 @kernel()
-def violation(lines: Lines, kinks: Kinks, groups: Groups | None, x: Array, state: Floats, table: Array) -> float:
+def violation(lines: Lines, kinks: Kinks, groups: Groups | None, x: Array, state: Numbers, table: Array) -> float:
     """The worst one, as a multiple of its limit."""
     gradient = np.empty(len(x))
     for j in range(len(x)):
@@ -105,7 +106,7 @@ def _extrapolation(steps: Array, diagonal: Array) -> Array:
 
 @kernel(fastmath={"contract"})
 def try_step(
-    lines: Lines, kinks: Kinks, groups: Groups | None, x: Array, state: Floats, response: Floats, table: Array,
+    lines: Lines, kinks: Kinks, groups: Groups | None, x: Array, state: Numbers, response: Numbers, table: Array,
     step: Array, length: float,
 ) -> bool:  # fmt: skip
     """Go this length of the step, stopping at kinks, if that lowers the model. `response` is scratch."""
@@ -117,7 +118,7 @@ def try_step(
     for i in range(len(state)):
         response[i] = 0
     shift(lines, taken, response)
-    curved, by_columns = 0.0, len(lines.lengths) > 0
+    curved, by_columns = 0.0, len(lines.scales) > 0
     for i in range(len(state)):
         curved += (np.float64(state[i]) + np.float64(response[i]) / 2) * (response[i] if by_columns else taken[i])
     if not total + curved * lines.unit * lines.unit < 0:

@@ -14,14 +14,12 @@ from ..arrays import Array
 from ..blocks import Block, Stored
 from ..compiled import kernel
 from ..maps import LinearMap
-from .lines import Floats, Singles, aligned
+from .lines import Numbers, Singles, aligned, magnitude_bits, nearest_whole
 
 FEWEST_ENTRIES = 400_000
 LARGEST = np.float32(127)
-SAMPLED_ROWS, HEADROOM = 32, 1.5
+SAMPLED_ROWS, HEADROOM = 32, 2.5
 """Data that lies by rows takes its scales from a sample, and entries beyond this multiple of its largest are cut."""
-SHIFT = np.float32(1.5 * 2**23)
-"""Added to a small number, it leaves the nearest whole number in the low bits."""
 
 Bytes = NDArray[np.int8]
 
@@ -40,7 +38,7 @@ def _pays(block: Block) -> bool:
 
 
 class _Sketch(Stored):
-    def __init__(self, matrix: Floats) -> None:
+    def __init__(self, matrix: Numbers) -> None:
         super().__init__(matrix)
         self._by_column = matrix.flags.f_contiguous
         if self._by_column:
@@ -62,35 +60,28 @@ class _Sketch(Stored):
         return np.asarray(product[: self.cols] * self._units * largest)
 
 
-@kernel(lean=True, forceinline=True)
-def _byte(value: np.float32) -> np.int8:
-    return np.int8(np.float32(value + SHIFT).view(np.int32))
-
-
 @kernel(lean=True, fastmath={"contract"})
-def _round_columns(columns: Floats, pair: Singles, out: Bytes, units: Array) -> None:
+def _round_columns(columns: Numbers, pair: Singles, out: Bytes, units: Array) -> None:
     """Two distant columns at a time, by way of the scratch rows in `pair`."""
     half = (len(columns) + 1) // 2
     for a in range(half):
-        # Magnitudes are ordered as their bits are, and the compiler vectorises a maximum of whole numbers.
         b, top, other_top = (a + half) % len(columns), np.int32(0), np.int32(0)
         for i in range(columns.shape[1]):
             pair[0, i], pair[1, i] = one, other = np.float32(columns[a, i]), np.float32(columns[b, i])
-            top = max(top, np.float32(abs(one)).view(np.int32))
-            other_top = max(other_top, np.float32(abs(other)).view(np.int32))
+            top, other_top = max(top, magnitude_bits(one)), max(other_top, magnitude_bits(other))
         for side in range(2):
             j = np.uintp(b if side else a)
             units[j] = np.int32(other_top if side else top).view(np.float32) / LARGEST
             factor = np.float32(1 / units[j])
             for i in range(out.shape[1]):
-                out[j, i] = _byte(pair[side, i] * factor)
+                out[j, i] = nearest_whole(pair[side, i] * factor)
 
 
 @kernel(lean=True, fastmath={"nnan", "nsz"})
-def _round_rows(rows: Floats, factors: Array, out: Bytes) -> None:
+def _round_rows(rows: Numbers, factors: Array, out: Bytes) -> None:
     for i in range(len(rows)):
         for j in range(len(factors)):
-            out[i, j] = _byte(min(max(np.float32(rows[i, j] * factors[j]), -LARGEST), LARGEST))
+            out[i, j] = nearest_whole(min(max(np.float32(rows[i, j] * factors[j]), -LARGEST), LARGEST))
 
 
 @kernel(lean=True, fastmath={"reassoc", "contract"})
@@ -108,10 +99,14 @@ def _dot_lines(lines: Bytes, vector: Singles, out: Singles) -> None:
 
 @kernel(lean=True, fastmath={"contract"})
 def _add_lines(lines: Bytes, weights: Singles, out: Singles) -> None:
-    """Two lines at a time, which halves the traffic on `out`."""
-    last = len(weights) - 1
-    for i in range(0, len(weights), 2):
-        one, other = lines[i], lines[min(i + 1, last)]
-        weight, other_weight = weights[i], weights[i + 1] if i < last else np.float32(0)
+    """Four lines at a time, which spares traffic on `out`."""
+    quarter = len(weights) // 4
+    for a in range(quarter):
+        b, c, d = a + quarter, a + 2 * quarter, a + 3 * quarter
+        p, q, r, s = weights[a], weights[b], weights[c], weights[d]
         for j in range(len(out)):
-            out[j] += weight * np.float32(one[j]) + other_weight * np.float32(other[j])
+            pair = p * np.float32(lines[a, j]) + q * np.float32(lines[b, j])
+            out[j] += pair + r * np.float32(lines[c, j]) + s * np.float32(lines[d, j])
+    for a in range(4 * quarter, len(weights)):
+        for j in range(len(out)):
+            out[j] += weights[a] * np.float32(lines[a, j])

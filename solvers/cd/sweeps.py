@@ -6,7 +6,7 @@ from ..arrays import Array, Indices
 from ..compiled import kernel
 from .groups import Groups, norm
 from .kinks import Index, Kinks, least_slope, minimiser
-from .lines import Floats, Lines
+from .lines import Lines, Numbers
 
 ROOT_STEPS = 60
 MILD = 2.0
@@ -14,20 +14,20 @@ MILD = 2.0
 
 
 @kernel(lean=True, fastmath={"reassoc", "contract"}, forceinline=True)
-def _dense_dot(matrix: Floats, j: Index, state: Floats) -> float:
+def _dense_dot(matrix: Numbers, j: Index, state: Numbers) -> float:
     total = state.dtype.type(0)
     for i in range(len(state)):
-        total += matrix[j, i] * state[i]
+        total += state.dtype.type(matrix[j, i]) * state[i]
     return float(total)
 
 
 @kernel(lean=True, fastmath={"contract"}, forceinline=True)
-def _slope(lines: Lines, j: Index, state: Floats) -> float:
+def _slope(lines: Lines, j: Index, state: Numbers) -> float:
     """(Hessian @ step)[j]."""
-    if not len(lines.lengths):
+    if not len(lines.scales):
         return float(state[j])
     if not len(lines.indptr):
-        return _dense_dot(lines.dense, j, state) * (lines.lengths[j] * lines.unit)
+        return _dense_dot(lines.dense, j, state) * (lines.scales[j] * lines.unit)
     # Two plain sums outrun the gather instructions that the compiler would choose.
     even, odd, one = 0.0, 0.0, np.uintp(1)
     k, stop = np.uintp(lines.indptr[j]), np.uintp(lines.indptr[j + 1])
@@ -37,48 +37,48 @@ def _slope(lines: Lines, j: Index, state: Floats) -> float:
         k += one + one
     if k < stop:
         even += lines.data[k] * state[lines.indices[k]]
-    return (even + odd) * (lines.lengths[j] * lines.unit)
+    return (even + odd) * (lines.scales[j] * lines.unit)
 
 
 @kernel(lean=True, fastmath={"contract"}, forceinline=True)
-def _shift(lines: Lines, j: Index, step: float, state: Floats) -> None:
-    amount = state.dtype.type(step * (lines.lengths[j] / lines.unit) if len(lines.lengths) else step)
+def _shift(lines: Lines, j: Index, step: float, state: Numbers) -> None:
+    amount = state.dtype.type(step * (lines.scales[j] / lines.unit) if len(lines.scales) else step)
     if len(lines.indptr):
         for k in range(np.uintp(lines.indptr[j]), np.uintp(lines.indptr[j + 1])):
             state[lines.indices[k]] += amount * lines.data[k]
     else:
         for i in range(len(state)):
-            state[i] += amount * lines.dense[j, i]
+            state[i] += amount * state.dtype.type(lines.dense[j, i])
 
 
 @kernel(lean=True, fastmath={"reassoc", "contract"}, forceinline=True)
-def _dense_shift_and_dot(matrix: Floats, shifted: Index, amount: float, j: Index, state: Floats) -> float:
+def _dense_shift_and_dot(matrix: Numbers, shifted: Index, amount: float, j: Index, state: Numbers) -> float:
     total, rounded = state.dtype.type(0), state.dtype.type(amount)
     for i in range(len(state)):
-        state[i] = entry = state[i] + rounded * matrix[shifted, i]
-        total += matrix[j, i] * entry
+        state[i] = entry = state[i] + rounded * state.dtype.type(matrix[shifted, i])
+        total += state.dtype.type(matrix[j, i]) * entry
     return float(total)
 
 
 @kernel(lean=True, fastmath={"contract"}, forceinline=True)
-def _slope_after(lines: Lines, shifted: Index, step: float, j: Index, state: Floats) -> float:
+def _slope_after(lines: Lines, shifted: Index, step: float, j: Index, state: Numbers) -> float:
     """`_shift` and then `_slope`. In one loop, the next dense column arrives from memory while the last is added."""
     if step != 0:
-        if len(lines.lengths) and not len(lines.indptr):
-            amount = step * (lines.lengths[shifted] / lines.unit)
-            return _dense_shift_and_dot(lines.dense, shifted, amount, j, state) * (lines.lengths[j] * lines.unit)
+        if len(lines.scales) and not len(lines.indptr):
+            amount = step * (lines.scales[shifted] / lines.unit)
+            return _dense_shift_and_dot(lines.dense, shifted, amount, j, state) * (lines.scales[j] * lines.unit)
         _shift(lines, shifted, step, state)
     return _slope(lines, j, state)
 
 
 @kernel(lean=True, fastmath={"contract"})
-def add_slopes(lines: Lines, state: Floats, gradient: Array) -> None:
+def add_slopes(lines: Lines, state: Numbers, gradient: Array) -> None:
     for j in range(np.uintp(len(gradient))):
         gradient[j] += _slope(lines, j, state)
 
 
 @kernel(lean=True, fastmath={"contract"})
-def shift(lines: Lines, steps: Array, state: Floats) -> None:
+def shift(lines: Lines, steps: Array, state: Numbers) -> None:
     for j in range(np.uintp(len(steps))):
         if steps[j] != 0:
             _shift(lines, j, steps[j], state)
@@ -87,7 +87,7 @@ def shift(lines: Lines, steps: Array, state: Floats) -> None:
 @kernel(lean=True, fastmath={"contract"})
 def sweep(
     lines: Lines, kinks: Kinks, groups: Groups | None, members: Array, order: Indices,
-    x: Array, state: Floats, table: Array, steps: Array, changes: Array, enough: float,
+    x: Array, state: Numbers, table: Array, steps: Array, changes: Array, enough: float,
 ) -> int:  # fmt: skip
     """Minimise over each variable in `order` and each group in turn, and then again over those that moved.
 
@@ -120,7 +120,7 @@ def sweep(
 
 @kernel(lean=True, fastmath={"contract"})
 def _sweep_groups(
-    lines: Lines, kinks: Kinks, groups: Groups, members: Array, x: Array, state: Floats, table: Array,
+    lines: Lines, kinks: Kinks, groups: Groups, members: Array, x: Array, state: Numbers, table: Array,
     steps: Array, turn: int,
 ) -> float:  # fmt: skip
     """A step in each group. Row 0 of `members` is a diagonal above its Hessian; two more are scratch.
@@ -198,7 +198,7 @@ def _group_minimiser(kinks: Kinks, groups: Groups, group: int, gradient: Array, 
 
 
 @kernel(lean=True, fastmath={"contract"})
-def bound_groups(lines: Lines, groups: Groups, roots: Array, state: Floats, multiples: Array) -> None:
+def bound_groups(lines: Lines, groups: Groups, roots: Array, state: Numbers, multiples: Array) -> None:
     """Raise multiples of one until they lift each group's diagonal above its block, by Gershgorin's theorem.
 
     `roots` are those of the diagonal. The state is zero before and after.

@@ -9,7 +9,7 @@ from ..arrays import Array, Indices, Matrix, dense, is_one, spread
 from ..compiled import kernel
 from ..maps import LinearMap, Piece
 from .in_place import InPlace, Run, can_stay, runs_of
-from .lines import Floats
+from .lines import Numbers
 
 BAND = 32
 """Rows of a C-ordered matrix are transposed this many at a time, so that whole cache lines are written."""
@@ -146,7 +146,7 @@ def _gather(linear_map: LinearMap, columns: Indices, out: Array) -> None:
 
 
 @kernel()
-def _transpose(matrix: Floats, columns: Indices, out: Array) -> None:
+def _transpose(matrix: Numbers, columns: Indices, out: Array) -> None:
     for top in range(0, len(matrix), BAND):
         for place in range(len(columns)):
             column = np.uintp(columns[place])
@@ -155,7 +155,7 @@ def _transpose(matrix: Floats, columns: Indices, out: Array) -> None:
 
 
 @kernel()
-def compact(store: Floats, places: Indices) -> None:
+def compact(store: Numbers, places: Indices) -> None:
     """Move the rows at these increasing places to the front."""
     for row in range(len(places)):
         if places[row] != row:
