@@ -92,3 +92,17 @@ def test_holding_the_slopes_cures_separation_unless_a_class_is_missing(rest):
     _, result = solved(LOGISTIC + rest, X=X, y=np.ones(4))
     assert result["status"] == "not_attained"
     assert result["objective"] == pytest.approx(0, abs=1e-9)
+
+
+def test_columns_that_agree_to_six_digits_are_not_taken_for_dependent_in_a_softmax():
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import log_loss
+
+    rng = np.random.default_rng(0)
+    apart = rng.normal(size=(2000, 30))
+    y = np.argmax(apart @ rng.normal(size=(30, 5)) / 4 + rng.gumbel(size=(2000, 5)), axis=1)
+    X = np.column_stack([apart[:, :-1], apart[:, 0] + 1e-6 * apart[:, -1]])
+    _, result = solved("var b[30, 5]; minimize multinomial(X*b, y)", X=X, y=y)
+    fit = LogisticRegression(C=np.inf, fit_intercept=False, tol=1e-10).fit(apart, y)
+    assert (result["status"], exists(result)["verdict"]) == ("optimal", "yes")
+    assert result["objective"] == pytest.approx(log_loss(y, fit.predict_proba(apart), normalize=False), rel=1e-7)

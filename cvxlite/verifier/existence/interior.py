@@ -20,13 +20,12 @@ from ...solvers.composite import Composite, Dual, Term
 from ...solvers.functions import LogSumExp, Piecewise, recession
 from ...solvers.maps import LinearMap
 from .lifting import never_falls
-from .linear import Dependence, definite_solver, lightened, matrix_of, rows_of, stacked, unit_gram, units
+from .linear import MOST_QR_WORK, Dependence, definite_solver, lightened, matrix_of, rows_of, stacked, unit_gram, units
 from .points import DECISIVE, EXACT, ROUNDING, SHARP
 
 SAMPLE_PER_COLUMN = 4
 SAMPLE_GROWTH = 16
 LEAST_SAMPLE = 200
-MOST_SINGULAR_VALUE_WORK = 2e9
 ALLOWANCE = 0.25
 """Of the unit ball of moves, for each of the residual, its rounding error and the absorbed columns."""
 
@@ -209,7 +208,7 @@ class DualPoint:
             return Hold() if absorbs else None
         firm = [(rows, _sample(rows.firm, most)) for rows in self.rows]
         matrix = stacked([rows.matrix(some) for rows, some in firm if len(some)], len(self.free))
-        dependence = Dependence.of(matrix[:, kept])
+        dependence = Dependence.of(matrix[:, kept]).sharpened()
         line = np.zeros(len(self.free))
         line[kept] = dependence.generic()
         if not line.any():
@@ -250,7 +249,7 @@ class DualPoint:
         if solve := definite_solver(gram, -(resolved + least_singular_value**2)):
             return bool(residual @ solve(residual) <= allowed**2)
         # A Gram matrix squares the condition number.
-        if not isinstance(matrix, np.ndarray) or matrix.size * len(columns) > MOST_SINGULAR_VALUE_WORK:
+        if not isinstance(matrix, np.ndarray) or matrix.size * len(columns) > MOST_QR_WORK:
             return None
         _, values, vectors = np.linalg.svd(np.linalg.qr(matrix / lengths, mode="r"))
         if values[-1] <= max(least_singular_value, DECISIVE * EXACT):

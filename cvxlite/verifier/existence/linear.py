@@ -1,11 +1,12 @@
 """The linear algebra of the proofs: units, Gram factors and dependent columns."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg import lapack
+from scipy.linalg import cho_solve, lapack, qr
 
 from ...solvers.arrays import EPS, Array, Indices, Matrix, dense, scale_columns, scale_rows
 from ...solvers.maps import LinearMap
@@ -19,6 +20,8 @@ MOST_FILLED_ENTRIES = 4_000_000
 MOST_FILL = 100
 """A few long rows can make a Gram matrix this many times larger than its matrix. Then the lower limit holds."""
 MOST_FLOPS = 2e10
+MOST_QR_WORK = 2e9
+LEAST_PIVOT = 1e-11
 LONG_ROW = 100
 HEAVY_ROW = 30.0
 SWEEPS = 6
@@ -153,6 +156,19 @@ class Dependence:
         solve = definite_solver(gram[basis][:, basis], 0.0) or np.zeros_like
         unit_columns = scale_columns(balanced, 1 / lengths)
         return Dependence(unit_columns, column_units / lengths, basis, np.flatnonzero(~independent), solve)
+
+    def sharpened(self) -> "Dependence":
+        """The same by QR, if the Gram matrix took columns that agree to six digits or more for dependent."""
+        matrix = self.balanced
+        if not isinstance(matrix, np.ndarray) or matrix.size * matrix.shape[1] > MOST_QR_WORK:
+            return self
+        vector = self.generic() / self.column_units
+        if np.linalg.norm(matrix @ vector) <= NOISE * np.linalg.norm(vector):
+            return self
+        triangle, order = qr(matrix, mode="r", pivoting=True)
+        rank = int(np.count_nonzero(np.abs(triangle.diagonal()) > LEAST_PIVOT))
+        solve = partial(cho_solve, (triangle[:rank, :rank], False))
+        return replace(self, basis=order[:rank], dependent=order[rank:], solve=solve)
 
     def _completed(self, values: Array) -> Array:
         vector = np.zeros(len(self.column_units))
