@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Container, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from math import inf
 from numbers import Real
@@ -14,7 +14,7 @@ from .certificate import Certificate
 from .certify.convexity import settle_convexity
 from .dispatch import check_options, fall_back, is_far_off, solve_form
 from .errors import Error, NotConvexError, did_you_mean, within_memory
-from .expression import Expr, Parameter
+from .expression import Parameter
 from .expression.evaluation import Evaluator
 from .expression.values import Data
 from .form.binding import Binding
@@ -89,8 +89,7 @@ class Problem:
         check_options(backend, {})
         if self._form is None:
             return certificate_without_convexity(self.convex)
-        self._check_before_reading()
-        with blas_threads(self._form.composite):
+        with self._reading(), blas_threads(self._form.composite):
             return certificate_by_structure(self._form, self.convex, Control()) or self.solve(backend).certificate
 
     @within_memory()
@@ -107,8 +106,7 @@ class Problem:
         """Solve and certify. Further keywords are the named backend's own, such as `method`."""
         self._check_options(backend, options)
         control = make_control(tol, time_limit, verbose, options)
-        self._check_before_reading()
-        with self._threads():
+        with self._reading(), self._threads():
             result = self.attempt(control, backend, polish)
             if result.status != "optimal":
                 self.check_unchanged()
@@ -212,17 +210,21 @@ class Problem:
         """The objective at a point given by variable name, and the largest violation of a constraint or domain."""
         return self.binding.evaluate(values)
 
-    def _check_before_reading(self) -> None:
-        """An edit of a matrix before it is first read cannot mix two versions of it."""
-        template, evaluator = self.binding.template, self.binding.evaluator
-        # A proof beyond the rules, or a size or a default, reads the data by another evaluator.
-        unread = filter(evaluator.is_unread, template.leaves if self.convex.evidence.get("method") == "rules" else ())
-        self.check_unchanged(but={leaf for leaf in unread if getattr(leaf, "name", None) not in template.structural})
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """Data that is still unread is checked only after a failure, as when an edit has put a NaN in it."""
+        self.check_unchanged(spare_unread=True)
+        try:
+            yield
+        except Exception:
+            self.check_unchanged()
+            raise
 
-    def check_unchanged(self, but: Container[Expr] = ()) -> None:
+    def check_unchanged(self, spare_unread: bool = False) -> None:
         """Large arrays are not copied, so the caller could have changed one under us."""
         for leaf in self.binding.template.leaves:
-            if leaf not in but and self.binding.evaluator.data(leaf).was_changed:
+            data = self.binding.evaluator.data(leaf)
+            if not (spare_unread and data.is_unread) and data.was_changed:
                 raise Error(
                     f"{leaf} was changed in place after the model was built: build it again, or use with_values"
                 )

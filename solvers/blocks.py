@@ -51,9 +51,8 @@ class Block(ABC):
         """The same as they are held, which for dense data may be in float32. Arithmetic on these can round."""
         return self.matrix
 
-    @property
-    def is_unread(self) -> bool:
-        """Whether it is certain that nobody has looked at the entries."""
+    def holds_unread(self, matrix: Matrix) -> bool:
+        """Whether it holds that very matrix, not a copy, and nobody has looked at the entries."""
         return False
 
     def take(self, rows: Indices) -> "Block":
@@ -106,9 +105,8 @@ class Stored(Block):
     def stored(self) -> Matrix:
         return self._given
 
-    @property
-    def is_unread(self) -> bool:
-        return "stored" not in vars(self)
+    def holds_unread(self, matrix: Matrix) -> bool:
+        return self._given is matrix and "stored" not in vars(self)
 
     @cached_property
     def matrix(self) -> Matrix:

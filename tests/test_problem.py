@@ -285,6 +285,32 @@ def test_an_edit_is_noticed_if_building_the_model_computed_with_the_data(model):
         problem.solve()
 
 
+def test_an_edit_is_noticed_if_a_problem_inherits_what_was_computed_from_the_data():
+    X = np.random.default_rng(0).normal(size=(30_000, 10))
+    model = "var b[10], c[10]; minimize squared(X*(b + lam*c), y) + sum_squares(c) + norm1((2*std(X)) .* b)"
+    problem = cl.parse(model, X=X, y=X.sum(axis=1), lam=1).with_values(lam=2)
+    X[:100] *= 3
+    with pytest.raises(cl.Error, match="X was changed in place"):
+        problem.solve()
+
+
+def test_an_edit_is_noticed_if_the_model_holds_a_sparse_copy():
+    X = np.tile(np.eye(20), (1_000, 1))
+    problem = cl.parse("minimize squared(X*b, y)", X=X, y=X.sum(axis=1))
+    X[:, 0] = 0
+    with pytest.raises(cl.Error, match="X was changed in place"):
+        problem.solve()
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_an_edit_that_spoils_unread_data_is_named(value):
+    X = np.random.default_rng(0).normal(size=(30_000, 10))
+    problem = cl.parse("minimize squared(X*b, y)", X=X, y=X.sum(axis=1))
+    X[5, 5] = value
+    with np.errstate(all="ignore"), pytest.raises(cl.Error, match="X was changed in place"):
+        problem.solve()
+
+
 @pytest.mark.parametrize("reader", ["check", "parent", "child"])
 def test_an_edit_is_noticed_whoever_read_the_data_before(reader):
     X = np.random.default_rng(0).normal(size=(30_000, 10))

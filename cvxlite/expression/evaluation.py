@@ -19,8 +19,6 @@ class Evaluator:
         self.overrides = overrides or {}
         self.known = known or {}
         self._moderate: dict[Expr, bool] = {}
-        self._read: set[Expr] = set()
-        self._lent: dict[Expr, list[Block]] = {}
 
     def data(self, leaf: Constant) -> Data:
         return self.overrides.get(leaf.name, leaf.data) if isinstance(leaf, Parameter) else leaf.data
@@ -29,7 +27,6 @@ class Evaluator:
         if isinstance(node, Constant):
             if (data := self.data(node)).is_remote:
                 raise Error(f"{node} is a Dask collection, which is never gathered silently, but is needed whole here")
-            self._read.add(node)
             return data.value
         if node not in self.known:
             with np.errstate(all="ignore"):
@@ -67,12 +64,7 @@ class Evaluator:
         """A constant matrix as a block. Data is lent as it is stored, which may be in float32."""
         if not isinstance(node, Constant) or (data := self.data(node)).is_remote or not data.is_moderate:
             return structured(self.finite(node))
-        self._lent.setdefault(node, []).append(block := structured(data.stored))
-        return block
-
-    def is_unread(self, leaf: Constant) -> bool:
-        """Whether the data was only lent, and nothing has been computed from it."""
-        return leaf in self._lent and leaf not in self._read and all(block.is_unread for block in self._lent[leaf])
+        return data.block
 
     def at(self, nodes: Iterable[Expr], point: Mapping[str, Any]) -> tuple[dict[Expr, Any], float]:
         """The values of the nodes at a point, and how far it lies outside their domains."""

@@ -1,6 +1,6 @@
 """Users' numbers, arrays and frames as checked, read-only data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ from ..data import Table, is_frame
 from ..data.lazy import is_lazy, lazy_array
 from ..errors import Error
 from ..solvers.arrays import Array, absolute_sum, dense, in_double
+from ..solvers.blocks import Block, structured
 from ..solvers.dense_products import STREAMED_ENTRIES, streamed_product
 
 COPIED_ENTRIES = 1 << 18
@@ -46,6 +47,16 @@ class Data:
         value.flags.writeable = False
         return value
 
+    @cached_property
+    def block(self) -> Block:
+        """A matrix as it is stored, for its products."""
+        return structured(self.stored)
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether no problem has computed anything from it. An edit until then cannot mix two versions of it."""
+        return "value" not in vars(self) and "block" in vars(self) and self.block.holds_unread(self.stored)
+
     @property
     def shape(self) -> tuple[int, ...]:
         return self.stored.shape
@@ -56,7 +67,7 @@ class Data:
 
     def __getstate__(self) -> dict[str, Any]:
         """An unpickled array is no longer the caller's."""
-        return vars(self) | {"checksum": None}
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {"checksum": None}
 
 
 def is_moderate(entries: Any) -> bool:
