@@ -18,6 +18,8 @@ __all__ = ["poly_kernel", "rbf_kernel"]
 
 BAND_ROWS = 64
 """So few stay in the processor's cache from their product to the last function of it."""
+FAR = 1 / 16
+"""The h, per row, from which the cancellation in an exponent could make the matrix indefinite beyond rounding."""
 
 
 def _as_rows(x: Any) -> Any:
@@ -48,12 +50,19 @@ def _decay(exponents: Array, out: Array) -> None:
 
 
 def _rbf_kernel(x: Any, training: Any, gamma: Any) -> Array:
+    """By inner products, but for pairs that both lie far from the centre, which go by their differences."""
     is_square = np.array_equal(x, training)
     right, right_halves = _scaled_points(training, training, gamma)
     left, left_halves = (right, right_halves) if is_square else _scaled_points(x, training, gamma)
     left = np.column_stack([left, -left_halves, np.ones(len(left))])
     right = np.column_stack([right, np.ones(len(right)), -right_halves])
     matrix = _of_products(left, right, _decay, is_square)
+    rows, columns = (np.flatnonzero(halves > FAR * len(right)) for halves in (left_halves, right_halves))
+    # An entry that came out negligible is so, unless rounding has swamped its exponent.
+    negligible = EPS**2 if right_halves.max() * right.shape[1] * EPS < 1 else -1.0
+    for row in rows:
+        near = columns[matrix[row, columns] > negligible]
+        matrix[row, near] = np.exp(-gamma * np.square(_as_rows(training)[near] - _as_rows(x)[row]).sum(axis=1))
     if is_square:
         np.fill_diagonal(matrix, 1.0)
     return matrix

@@ -76,6 +76,14 @@ def test_entries_that_rounding_may_have_spoilt_are_factored(factored):
     assert form_of("rbf_kernel(X, 0.2)", clusters).known == Definiteness.DEFINITE and SIZE in factored
 
 
+@pytest.mark.parametrize(("gap", "gamma"), [(1e3, 1.0), (1e3, 300.0), (1e9, 1.0)])
+def test_distant_clusters_give_an_accurate_kernel_and_a_convex_model(gap, gamma):
+    points = POINTS[:, :1] + gap * np.sign(POINTS[:, 1:2])
+    form = form_of(f"rbf_kernel(X, {gamma})", points)
+    assert form.known == Definiteness.SEMIDEFINITE and np.array_equal(form.matrix, form.matrix.T)
+    np.testing.assert_allclose(form.matrix, np.exp(-gamma * cdist(points, points, "sqeuclidean")), 1e-12, 1e-30)
+
+
 def test_the_proof_follows_new_values_and_is_verified():
     problem = cl.parse(RIDGE.format("rbf_kernel(X, 0.2)"), X=POINTS, y=TARGETS)
     result = problem.solve()
