@@ -28,7 +28,7 @@ class DenseColumns:
     def reweigh(self, roots: Array) -> None:
         """Change the roots where the columns lie, which reads far less than making them anew."""
         ratios, self.roots = roots / self.roots, roots
-        typical = np.sqrt(ratios @ ratios / len(ratios))
+        typical = float(np.sqrt(ratios @ ratios / len(ratios)))
         if not (self.is_rounded and self.count and 0 < typical < np.inf):
             self.count = 0
             return

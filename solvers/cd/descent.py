@@ -61,6 +61,8 @@ class Descent:
         self.expected_sweeps = 10 if not self.is_quadratic else 300 if carry.gradient else 50
         self.may_sketch = carry.gradient is None
         """A warm start takes too few passes to repay a sketch."""
+        self.overlaps = np.full(problem.size if penalty.groups else 0, -1.0)
+        """Those of `sweeps.sum_cosines` that are known for this Hessian, by variable."""
         self.iterations = self.sweeps = self.last_sweeps = 0
         self.idle = 0
         """How many steps in a row have brought no progress."""
@@ -71,7 +73,7 @@ class Descent:
         if not isfinite(self.point.value):
             return Outcome.STALLED
         scan, is_rough, least, previous = not working.whole, self.carry.gradient is None, np.inf, np.inf
-        rescan = 0.0
+        rescan, local = 0.0, None
         while True:
             admitted, waiting = self._admit(is_rough) if scan else (0, 0)
             if not len(working.columns):
@@ -79,7 +81,8 @@ class Descent:
                     return Outcome.CONVERGED
                 is_rough = False
                 continue
-            local = self._local(waiting, not (admitted or working.whole))
+            if local is None or local.penalty is not self.penalty:
+                local = self._local(waiting, not (admitted or working.whole))
             excess, level = local.excess, local.level
             control.report(iteration=self.iterations, working_set=len(local.x), violation=excess * self.target)
             if excess <= 1:
@@ -111,7 +114,7 @@ class Descent:
                 if not was_rounded:
                     return Outcome.STALLED
                 self.hessian.sharpen()
-            is_rough, previous = share * excess > 1, level
+            is_rough, previous, local = share * excess > 1, level, None
             scan = not working.whole and (share == 0 or self._is_growing(admitted, waiting))
 
     @property
@@ -121,7 +124,7 @@ class Descent:
 
     def _step(self, local: Local, share: float) -> bool:
         """Minimise the model until no more than this share of the violation is left, and move that way."""
-        model = Model(self.hessian, self.penalty, local.x, local.table_for(share))
+        model = Model(self.hessian, self.penalty, local.x, local.table_for(share), self.overlaps)
         point = self.search.next_point(self.point, self.penalty, local.gradient, model.minimise(self.control))
         if point is None:
             return False
@@ -224,6 +227,7 @@ class Descent:
         curvatures = [part.curvature(damping) for part in point.coupled]
         if carry.hessian is None or not carry.hessian.serves(curvatures, self.is_quadratic or self.idle > 0):
             carry.hessian = WorkingHessian(self.working, curvatures, carry.hessian)
+            self.overlaps.fill(-1)
             if is_settled:
                 gradient = self._shed(gradient)
         carry.hessian.update(self.expected_sweeps / (10 if waiting else 1) + self.last_sweeps)

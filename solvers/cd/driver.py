@@ -74,7 +74,7 @@ def _first_working_set(problem: Composite, structure: Structure, terms: PenaltyT
     size, rows = problem.size, sum(term.map.rows for term in coupled)
     whole = size <= 128 or not coupled or (size <= rows / 2 and rows * size**2 <= SMALL_GRAM)
     if not whole and size <= min(rows, 2000):
-        whole = 2 * len(terms.penalty.face(x).free) > size
+        whole = 2 * terms.penalty.count_unheld(x) > size
     return WorkingSet([term.map for term in coupled], size, whole)
 
 

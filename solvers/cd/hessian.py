@@ -18,8 +18,12 @@ LARGEST_GRAM = 5000
 FLOP_SECONDS, DENSE_SECONDS, ROUNDED_SECONDS, SPARSE_SECONDS = 1.3e-11, 1.6e-10, 7e-11, 1e-9
 """Per operation of a matrix product, and per entry that a sweep reads."""
 LINE_SECONDS = 1e-8
+PACKING = 80
+"""Preparing an entry for a Gram product takes as long as so many operations."""
 CACHED_ENTRIES = 50_000
 """Dense columns of more entries than this are read faster in 16 bits."""
+CACHED_ROWS = 8000
+"""The state of more rows than this leaves the fastest cache, which halves the speed of a sweep."""
 ROUNDED_GAIN = 1e-4
 """The share of a violation that sweeps over rounded columns can be trusted to leave."""
 STALE_GRAM, STALE_COLUMNS = 0.01, 0.002
@@ -75,7 +79,9 @@ class WorkingHessian:
         if count > LARGEST_GRAM:
             return np.inf
         return 2e-9 * count**2 + sum(
-            FLOP_SECONDS * m.rows * count**2 if m.is_dense else 8 * SPARSE_SECONDS * m.nnz * (2 + m.nnz / (m.rows or 1))
+            FLOP_SECONDS * m.nnz * (count + PACKING)
+            if m.is_dense
+            else 8 * SPARSE_SECONDS * m.nnz * (2 + m.nnz / (m.rows or 1))
             for m in self.working.maps
         )
 
@@ -99,12 +105,15 @@ class WorkingHessian:
         working, count = self.working, len(self.working.columns)
         dense_entries = sum(m.nnz for m in working.maps if m.is_dense)
         by_columns = sum(m.nnz * SPARSE_SECONDS for m in working.maps if not m.is_dense)
-        by_columns += dense_entries * (ROUNDED_SECONDS if dense_entries > CACHED_ENTRIES else DENSE_SECONDS)
+        by_columns += dense_entries * self._entry_seconds(dense_entries > CACHED_ENTRIES)
         by_gram = self.gram_seconds() * (1 if self.gram is None else 1 - (self.count / count) ** 2)
-        by_gram -= dense_entries * DENSE_SECONDS * (3 if working.whole else 2)  # Columns have to be copied first.
+        by_gram -= dense_entries * DENSE_SECONDS * (8 if working.whole else 0)  # Columns have to be copied first.
         # A factor shows that sweeps alone were slow.
         sweeps = max(sweeps, 300 * bool(self.factor.count))
-        return by_gram + 0.5 * sweeps * DENSE_SECONDS * count**2 < sweeps * (0.8 * by_columns + 3e-6)
+        return by_gram + 0.5 * sweeps * DENSE_SECONDS * count**2 < sweeps * (0.6 * by_columns + 1.5e-6)
+
+    def _entry_seconds(self, is_rounded: bool) -> float:
+        return ROUNDED_SECONDS if is_rounded and self.working.rows <= CACHED_ROWS else DENSE_SECONDS
 
     def _fills_in(self) -> bool:
         """Whether the Gram matrix is dense, or has to be formed by dense products."""
@@ -197,8 +206,7 @@ class WorkingHessian:
     def _adopt_lines(self, lines: Lines, diagonal: Array, state_size: int) -> None:
         self.gram, self.factor, self.factor_ridge = None, Factor(), _NO_VECTOR
         self.lines, self.diagonal, self.count, self.state_size = lines, diagonal, len(diagonal), state_size
-        entry_seconds = ROUNDED_SECONDS if self.is_rounded else DENSE_SECONDS
-        seconds = len(lines.data) * SPARSE_SECONDS + lines.dense.size * entry_seconds
+        seconds = len(lines.data) * SPARSE_SECONDS + lines.dense.size * self._entry_seconds(self.is_rounded)
         self.line_seconds = LINE_SECONDS + seconds / self.count
 
 

@@ -23,7 +23,7 @@ class Local:
         self, losses: Losses, point: Point, curvatures: Sequence[Hessian], hessian: WorkingHessian, penalty: Penalty,
         gradient: Array, damping: float, target: float, idle: int,
     ) -> None:  # fmt: skip
-        self.x, self.gradient = point.x[losses.working.columns], gradient
+        self.x, self.gradient, self.penalty = point.x[losses.working.columns], gradient, penalty
         self.ridge, sizes = losses.ridge(point, damping)
         if idle:
             sizes += losses.gradient_sizes(point)

@@ -13,6 +13,7 @@ from .conjugate import CONJUGATE_STEPS, conjugate_gradients, wide_seconds
 from .factor import UPDATE_SECONDS, damped_cholesky, factor_seconds, solve_factored, submatrix
 from .groups import first_crossing
 from .hessian import WorkingHessian
+from .local import FLAT
 from .penalty import Face, Penalty, largest_ratio
 
 MOST_ROUNDS, IDLE_ROUNDS = 2000, 30
@@ -26,8 +27,8 @@ _NO_MEMBERS = np.empty((0, 0))
 class Model:
     """gradient'(x - start) + (x - start)'(Hessian + diag(ridge))(x - start) / 2 + penalty(x)."""
 
-    def __init__(self, hessian: WorkingHessian, penalty: Penalty, start: Array, table: Array) -> None:
-        """The table is that of `sweeps.sweep`."""
+    def __init__(self, hessian: WorkingHessian, penalty: Penalty, start: Array, table: Array, overlaps: Array) -> None:
+        """The table is that of `sweeps.sweep`. Negative `overlaps`, which are by variable of the problem, are found."""
         self.hessian, self.penalty, self.x, self.table = hessian, penalty, start.copy(), table
         self.linear, self.ridge, self.diagonal, self.limits = self.table
         self._follow_hessian()
@@ -35,9 +36,13 @@ class Model:
         self.members: Array = _NO_MEMBERS
         if groups := penalty.groups:
             self.ungrouped[groups.members] = -1
-            self.ungrouped, self.members = self.ungrouped[self.ungrouped >= 0], np.ones((3, len(groups.members)))
-            sweeps.bound_groups(self.lines, groups, np.sqrt(self.diagonal), self.state, self.members[0])
-            self.members[0] *= self.diagonal[groups.members]
+            self.ungrouped, self.members = self.ungrouped[self.ungrouped >= 0], np.empty((3, len(groups.members)))
+            variables = hessian.working.columns[groups.members]
+            sums = overlaps[variables]
+            sweeps.sum_cosines(self.lines, groups, np.sqrt(np.maximum(hessian.diagonal, FLAT)), self.state, sums)
+            overlaps[variables] = sums
+            # By Gershgorin's theorem, this diagonal lies above each group's block.
+            self.members[0] = self.diagonal[groups.members] + sums * hessian.diagonal[groups.members]
 
     def minimise(self, control: Control) -> Array:
         """A point where no violation of optimality exceeds its limit, or the best one that was in reach."""
@@ -46,9 +51,10 @@ class Model:
             self._factored_newton(penalty.face(self.x), control)
         least, idle, total, enough, spent, price = np.inf, 0, 0, 1.0, 0.0, self._least_newton_seconds()
         while True:
-            arrays = self.members, self.ungrouped, self.x, self.state, self.response, self.table
-            pace = hessian.line_seconds, price, enough, spent
-            violation, count, swept, due, enough, spent = rounds.run(self.lines, *penalty, *arrays, *pace)
+            violation, count, swept, due, enough, spent = rounds.run(
+                self.lines, penalty.kinks, penalty.groups, self.members, self.ungrouped, self.x, self.state,
+                self.response, self.table, hessian.line_seconds, price, enough, spent,
+            )  # fmt: skip
             total, self.sweeps = total + count, self.sweeps + swept
             if violation > 1 and (due > price or (count == rounds.MOST_ROUNDS and due > NEWTON_SECONDS)):
                 face = penalty.face(self.x)

@@ -39,6 +39,13 @@ class Penalty(NamedTuple):
             lowest[held] = highest[held] = x[held]
         return Face((lowest < highest).nonzero()[0], slopes, lowest, highest)
 
+    def count_unheld(self, x: Array) -> int:
+        """The variables that are free, or held by a bound alone, which lets about half of them go."""
+        if self.groups:
+            return len(self.face(x).free)
+        left, right, lowest, highest = pieces(self.kinks, x)
+        return int(np.count_nonzero((lowest < highest) | (left == 0) | (right == 0)))
+
     def urges(self, x: Array, gradient: Array) -> Array:
         """Positive where a variable would leave its kink, infinite where it has none."""
         return _urges(self.kinks, self.groups, x, gradient, abs(gradient[idamax(gradient)]))

@@ -198,20 +198,24 @@ def _group_minimiser(kinks: Kinks, groups: Groups, group: int, gradient: Array, 
 
 
 @kernel(lean=True, fastmath={"contract"})
-def bound_groups(lines: Lines, groups: Groups, roots: Array, state: Numbers, multiples: Array) -> None:
-    """Raise multiples of one until they lift each group's diagonal above its block, by Gershgorin's theorem.
+def sum_cosines(lines: Lines, groups: Groups, roots: Array, state: Numbers, sums: Array) -> None:
+    """For each member whose sum is negative: Σ |cosine| of the angles to the other columns of its group.
 
-    `roots` are those of the diagonal. The state is zero before and after.
+    `roots` are those of the Hessian's diagonal. The state is zero before and after.
     """
     for group in range(len(groups.weight)):
+        if sums[groups.first[group]] >= 0:
+            continue
+        for m in range(groups.first[group], groups.first[group + 1]):
+            sums[m] = 0
         for m in range(groups.first[group] + 1, groups.first[group + 1]):
             j = np.uintp(groups.members[m])
             _shift(lines, j, lines.unit / roots[j], state)
             for earlier in range(groups.first[group], m):
                 k = np.uintp(groups.members[earlier])
                 cosine = abs(_slope(lines, k, state)) / (lines.unit * roots[k])
-                multiples[m] += cosine
-                multiples[earlier] += cosine
+                sums[m] += cosine
+                sums[earlier] += cosine
             if len(lines.indptr):
                 for entry in range(lines.indptr[j], lines.indptr[j + 1]):
                     state[lines.indices[entry]] = 0
