@@ -74,19 +74,31 @@ class _LassoResult(Result):
         self, unit: Problem, setting: tuple[str, float], batch: Batch, row: int, control: Control, seconds: float
     ) -> None:
         self._unit, self._setting, self._control = unit, setting, control
-        self._x = np.zeros(unit.form.user_size)
-        self._x[batch.columns] = batch.solutions[row] + 0.0
+        self._columns, self._entries = batch.columns, batch.solutions[row]
         self.status, self.backend, self.iterations = "optimal", BACKEND, batch.systems
         self.objective, self.gap = unit.form.sense * float(batch.objectives[row]), float(batch.gaps[row])
         self.seconds = {"solve": seconds, "certificate": 0.0, "total": seconds}
-        self.slots, self.variables = unit.form.slots, unit.form.point(self._x.copy())
-        self._known = dict(self.variables)
+        self.slots = unit.form.slots
+
+    def _point(self) -> Array:
+        """The batch leaves out the columns that are zero, which in a wide model are nearly all."""
+        x = np.zeros(self._unit.form.user_size)
+        x[self._columns] = self._entries + 0.0
+        return x
+
+    @cached_property
+    def variables(self) -> dict[str, Array]:  # type: ignore[override]
+        return self._unit.form.point(self._point())
+
+    @cached_property
+    def _known(self) -> dict[str, Array]:  # type: ignore[override]
+        return dict(self.variables)
 
     @cached_property
     def problem(self) -> Problem:  # type: ignore[override]
-        problem = at_value(self._unit, *self._setting)
-        dual = multipliers(problem.form.composite, self._x)
-        problem.latest = self._solution = Solution(Outcome.CONVERGED, self._x, dual, self.iterations)
+        problem, x = at_value(self._unit, *self._setting), self._point()
+        dual = multipliers(problem.form.composite, x)
+        problem.latest = self._solution = Solution(Outcome.CONVERGED, x, dual, self.iterations)
         return problem
 
     @cached_property
