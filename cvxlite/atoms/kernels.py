@@ -20,6 +20,8 @@ BAND_ROWS = 64
 """So few stay in the processor's cache from their product to the last function of it."""
 FAR = 1 / 16
 """The h, per row, from which the cancellation in an exponent could make the matrix indefinite beyond rounding."""
+FAINT = EPS**2
+"""Beside a unit diagonal a smaller entry counts for nothing, except to mislead every scaling by geometric means."""
 
 
 def _as_rows(x: Any) -> Any:
@@ -59,12 +61,15 @@ def _rbf_kernel(x: Any, training: Any, gamma: Any) -> Array:
     matrix = _of_products(left, right, _decay, is_square)
     rows, columns = (np.flatnonzero(halves > FAR * len(right)) for halves in (left_halves, right_halves))
     # An entry that came out negligible is so, unless rounding has swamped its exponent.
-    negligible = EPS**2 if right_halves.max() * right.shape[1] * EPS < 1 else -1.0
+    negligible = FAINT if right_halves.max() * right.shape[1] * EPS < 1 else -1.0
     for row in rows:
         near = columns[matrix[row, columns] > negligible]
         matrix[row, near] = np.exp(-gamma * np.square(_as_rows(training)[near] - _as_rows(x)[row]).sum(axis=1))
     if is_square:
         np.fill_diagonal(matrix, 1.0)
+        if np.exp(-4 * right_halves.max()) < FAINT:
+            for band in bands(len(matrix), BAND_ROWS):
+                matrix[band] *= matrix[band] >= FAINT
     return matrix
 
 

@@ -84,6 +84,14 @@ def test_distant_clusters_give_an_accurate_kernel_and_a_convex_model(gap, gamma)
     np.testing.assert_allclose(form.matrix, np.exp(-gamma * cdist(points, points, "sqeuclidean")), 1e-12, 1e-30)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("gamma", [30, 300])
+def test_twins_in_a_narrow_kernel_give_a_second_solution(gamma):
+    twins = np.vstack([POINTS[:59], POINTS[0]])
+    result = cl.parse(RIDGE.format(f"rbf_kernel(X, {gamma})"), X=twins, y=np.sin(twins[:, 0])).solve()
+    assert result.certificate.unique.verdict == "no" and cl.verify(result.problem, result.to_dict())
+
+
 def test_the_proof_follows_new_values_and_is_verified():
     problem = cl.parse(RIDGE.format("rbf_kernel(X, 0.2)"), X=POINTS, y=TARGETS)
     result = problem.solve()
