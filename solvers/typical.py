@@ -14,9 +14,10 @@ import scipy.sparse as sp
 from .arrays import Array, Entries, Indices, Matrix, has_nonzero, pick
 from .balance import balance
 from .composite import Composite, Dual, Term
-from .functions import Exp, LogSumExp, Piecewise, Quadratic, Smooth, Softplus
+from .functions import Exp, LogSumExp, Piecewise, Quadratic, Semidefinite, Smooth, Softplus
 from .functions.faces import slope_size
 from .maps import LinearMap
+from .symmetric import triangle
 
 SAMPLED_ENTRIES = 50_000
 LEAST_SAMPLED_ROWS = 32
@@ -65,6 +66,13 @@ def _sample(term: Term) -> tuple[Indices, Matrix]:
     return np.arange(term.map.rows), term.map.sparse
 
 
+def _cap_by_diagonal(units: Array, order: int) -> None:
+    """No entry of a semidefinite matrix outgrows its diagonal, though a cost that is a rounded zero suggests so."""
+    rows, columns, _ = triangle(order)
+    roots = np.sqrt(units[rows == columns])
+    np.minimum(units, roots[rows] * roots[columns], out=units)
+
+
 class Typical:
     def __init__(self, problem: Composite) -> None:
         terms, size = problem.terms, problem.size
@@ -100,6 +108,9 @@ class Typical:
         usual = max(1.0, anchored, slack)
         self.greatest_level = REACH * float(usual)
         self.slopes, self.curvatures = np.abs(slopes) * units, curvatures * units**2
+        for term, rows in zip(terms, np.split(self.rows, self.ends[1:]), strict=False):
+            if isinstance(term.function, Semidefinite):
+                _cap_by_diagonal(rows, term.function.order)
 
     def sizes(self, x: Array, z: Dual) -> Sizes:
         primal = max(min(_mean(x / self.columns), self.greatest_level), self.least_offset)

@@ -63,7 +63,7 @@ def _quoted(cells: Sequence[str]) -> list[str]:
 
 
 def _numerals(cells: Any) -> list[str]:
-    distinct, places = np.unique(np.asarray(cells, dtype=float), return_inverse=True)
+    distinct, places = np.unique(np.asarray(cells, dtype=float) + 0.0, return_inverse=True)
     words = [repr(value) if isfinite(value) else '""' for value in distinct.tolist()]
     return np.array(words, dtype=object)[places].tolist()
 

@@ -18,6 +18,7 @@ INDEPENDENT = 1e-10
 TALL = 33
 """With this many rows per column, a part of the rows is tried first."""
 SIMPLIFICATIONS = 200
+GEOMETRIC_SWEEPS = 6
 EXACT_STEPS = 1e6
 DENSE_STEPS = 2e8
 DENSE_ENTRIES = 5e7
@@ -94,7 +95,12 @@ def _simplification(matrix: Matrix) -> Matrix | None:
 
 
 def _core_vectors(matrix: Matrix, most: int) -> Array | None:
-    matrix, units = _balanced(matrix)
+    """Geometric means remove any units, but entries that are all but zero, as in a narrow kernel, mislead them."""
+    vectors = _balanced_vectors(*_balanced(matrix, GEOMETRIC_SWEEPS), most)
+    return _balanced_vectors(*_balanced(matrix, 0), most) if vectors is None else vectors
+
+
+def _balanced_vectors(matrix: Matrix, units: Array, most: int) -> Array | None:
     rows, cols = matrix.shape
     steps = float(rows) * cols * min(rows, cols)
     vectors = None
@@ -107,18 +113,18 @@ def _core_vectors(matrix: Matrix, most: int) -> Array | None:
     return None if vectors is None else vectors * units[:, None]
 
 
-def _balanced(matrix: Matrix) -> tuple[Matrix, Array]:
+def _balanced(matrix: Matrix, sweeps: int) -> tuple[Matrix, Array]:
     """Scaled by powers of two, which is exact: first by geometric means, then to rows and columns of sum one."""
     entries = matrix.tocoo()
     (row, column), (rows, cols), logs = entries.coords, matrix.shape, np.log2(np.abs(entries.data))
     row_logs: Any = np.zeros(rows)
-    column_logs: Any
-    for _ in range(6):
+    column_logs: Any = np.zeros(cols)
+    for _ in range(sweeps):
         column_logs = np.bincount(column, logs - row_logs[row], cols) / np.bincount(column)
         row_logs = np.bincount(row, logs - column_logs[column], rows) / np.bincount(row)
     row_logs = np.round(np.log2(np.bincount(row, np.exp2(logs - column_logs[column]))))
     column_logs = np.round(np.log2(np.bincount(column, np.exp2(logs - row_logs[row]))))
-    data = entries.data * np.exp2(-row_logs[row] - column_logs[column])
+    data = np.ldexp(entries.data, -(row_logs[row] + column_logs[column]).astype(int))
     return sp.csr_array((data, (row, column)), shape=matrix.shape), np.exp2(-column_logs)
 
 

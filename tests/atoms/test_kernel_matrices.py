@@ -92,6 +92,17 @@ def test_twins_in_a_narrow_kernel_give_a_second_solution(gamma):
     assert result.certificate.unique.verdict == "no" and cl.verify(result.problem, result.to_dict())
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize(("first", "gamma"), [(0, 100), (5, 1000)])
+def test_a_narrow_kernel_given_as_data_is_verified(first, gamma):
+    points = POINTS[:, first : first + 2].copy()
+    points[-20:] = 4 + points[-20:] / 1000
+    model = "var a[rows(K)]; minimize quad_form(a, K)/2 - s'a s.t. 0 <= s .* a <= 1, sum(a) == 0"
+    signs = np.sign(np.sin(2 * points[:, 0]) + 0.3 * POINTS[:, 7])
+    result = cl.parse(model, K=np.exp(-gamma * cdist(points, points, "sqeuclidean")), s=signs).solve()
+    assert result.certificate.unique.verdict == "yes" and cl.verify(result.problem, result.to_dict())
+
+
 def test_the_proof_follows_new_values_and_is_verified():
     problem = cl.parse(RIDGE.format("rbf_kernel(X, 0.2)"), X=POINTS, y=TARGETS)
     result = problem.solve()

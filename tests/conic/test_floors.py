@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
+import cvxlite as cl
 from cvxlite.solvers.accuracy import infeasibility
 from cvxlite.solvers.typical import typical_sizes
 from tests.conic.problems import at_least, equal, problem, random_linear_program
@@ -32,3 +33,11 @@ def test_an_unrelated_large_variable_excuses_no_violation():
 def test_a_diverging_variable_excuses_no_violation():
     composite = problem([1, 0], at_least([[1, 0], [1, 1]], [0, 1]))
     assert infeasibility(composite, np.array([-1e-4, 1e12]), 1e-8) > 1e-4
+
+
+@pytest.mark.parametrize("corner", [0.0, -2.3e-17, 1e-20])
+def test_a_cost_that_is_a_rounded_zero_sets_no_unit(corner):
+    S = np.array([[0.6, 0.2, corner], [0.2, 1.3, -0.4], [corner, -0.4, 0.75]])
+    result = cl.parse("var X[3, 3] symmetric; minimize trace(S*X) s.t. X >> 0, diag(X) == 1", S=S).solve()
+    assert (result.status, result.objective) == ("optimal", pytest.approx(1.45))
+    assert cl.verify(result.problem, result.to_dict())
