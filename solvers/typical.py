@@ -108,9 +108,9 @@ class Typical:
         usual = max(1.0, anchored, slack)
         self.greatest_level = REACH * float(usual)
         self.slopes, self.curvatures = np.abs(slopes) * units, curvatures * units**2
-        for term, rows in zip(terms, np.split(self.rows, self.ends[1:]), strict=False):
+        for term, part in zip(terms, np.split(self.rows, self.ends[1:]), strict=False):
             if isinstance(term.function, Semidefinite):
-                _cap_by_diagonal(rows, term.function.order)
+                _cap_by_diagonal(part, term.function.order)
 
     def sizes(self, x: Array, z: Dual) -> Sizes:
         primal = max(min(_mean(x / self.columns), self.greatest_level), self.least_offset)

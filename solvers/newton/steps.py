@@ -12,7 +12,8 @@ from math import inf, sqrt
 import numpy as np
 
 from ..arrays import Array, Matrix
-from ..functions import Function, LogSumExp
+from ..composite import Term
+from ..functions import LogSumExp
 from ..gram import kronecker_factor
 from ..maps import LinearMap
 from ..recession import ABSURD
@@ -37,7 +38,7 @@ class Steps:
         self._rounds = any(map(has_dense_data, self._maps)) and fits_single_precision(units)
         if self._rounds:
             self._maps = [in_single_precision(linear_map) for linear_map in self._maps]
-        self._pulls = [_pull_of(term.function, part) for term, part in zip(terms, self._maps, strict=True)]
+        self._pulls = [_pull_of(term, part) for term, part in zip(terms, self._maps, strict=True)]
         self._exact, self._anchor_residual = point, 0.0
         self._short, self._latest, self._travelled = SHORT, inf, 0.0
         self._model: list[Callable[[Array], Array]] = []
@@ -102,13 +103,16 @@ class Steps:
         return moved, length
 
 
-def _pull_of(function: Function, linear_map: LinearMap) -> Callable[[Array], Array]:
-    """What turns a change of a term's dual into that of the gradient.
+def _pull_of(term: Term, linear_map: LinearMap) -> Callable[[Array], Array]:
+    """What turns a change of a term's dual into that of the gradient, by its map or a rounded copy.
 
     A softmax's sums to zero over the classes. Rounding must not add to that sum, since so little curvature resists it.
     """
-    factor = kronecker_factor(linear_map.pieces)
-    if not (isinstance(function, LogSumExp) and factor and factor.rows == function.count):
+    function, factor = term.function, kronecker_factor(linear_map.pieces)
+    is_rounded = any(
+        own.block is not piece.block for own, piece in zip(term.map.pieces, linear_map.pieces, strict=True)
+    )
+    if not (is_rounded and isinstance(function, LogSumExp) and factor and factor.rows == function.count):
         return linear_map.rmatvec
     span = slice(linear_map.pieces[0].start, linear_map.pieces[-1].span.stop)
     shares = np.full((function.width, 1), 1 / function.width)
