@@ -273,7 +273,8 @@ def structured(matrix: Matrix) -> Block:
     """A block for a data matrix, which sees an identity, differences or a selection however they were stored."""
     rows, cols = matrix.shape
     is_dense = isinstance(matrix, np.ndarray)
-    if is_dense and np.count_nonzero(matrix[:8]) > FEW_PER_ROW * min(rows, 8):
+    samples = (matrix[:8, :64], matrix[:8]) if is_dense else ()
+    if any(np.count_nonzero(sample) > FEW_PER_ROW * len(sample) for sample in samples):
         return Stored(matrix)
     count = np.count_nonzero(matrix) if is_dense else matrix.nnz
     if count > FEW_PER_ROW * rows:

@@ -50,6 +50,8 @@ class Centring:
 
 def centred(problem: Composite) -> Centring | None:
     maps = list(dict.fromkeys(term.map for term in problem.terms))
+    if any(each.stencil and each.rows == problem.size and each.is_selection for each in maps):
+        return None  # A penalty or a bound holds every variable, so no intercept is free.
     for linear_map in maps:
         if far := [piece for piece in linear_map.pieces if _is_far(_data(piece)) and not _is_kernel(piece, problem)]:
             for piece, column in _constant_columns(linear_map):
