@@ -51,7 +51,8 @@ def solve(row: Row, data: Data, route: str = "text") -> tuple[Any, Array | None]
         x, result = row.workflow(problem, data)
         return [result], x
     results = problem.path(row.path, getattr(data, row.path)) if row.path else [problem.solve()]
-    results[-1].certificate  # noqa: B018  A path computes it when it is read.
+    # A path computes both when they are read.
+    _ = results[-1].certificate, [result.variables for result in results]
     return results, None
 
 
