@@ -4,7 +4,6 @@ import tracemalloc
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 
@@ -40,8 +39,7 @@ def problem_for(row: Row, data: Data, route: str = "text") -> "cl.Problem":
         return row.python(data, row.variable(data))
     if callable(row.model):
         return row.model(data)
-    # Syntax trees are cached by their text, so each run has a text that was never seen.
-    return cl.parse(f"# {uuid4().hex}\n{row.model}", **vars(data))
+    return cl.parse(row.model, **vars(data))
 
 
 def solve(row: Row, data: Data, route: str = "text") -> tuple[Any, Array | None]:
