@@ -22,7 +22,7 @@ LEAST_RIDGE = 1e-7
 
 def wide_seconds(lines: Lines, ridge: Array) -> float:
     """The time of a step through a matrix of the order of the rows, which dense columns with a ridge allow."""
-    rows, count = lines.dense.shape[1], len(ridge)
+    rows, count = lines.dense.shape[1] + lines.rounded.shape[1], len(ridge)
     if not (len(lines.scales) and 0 < rows < count and count - np.count_nonzero(ridge) <= MOST_UNRIDGED):
         return np.inf
     return rows * count * (FLOP_SECONDS * rows + 10 * DENSE_SECONDS) + factor_seconds(rows)
@@ -50,7 +50,7 @@ def conjugate_gradients(
 
 
 def _product(hessian: WorkingHessian, free: Indices, direction: Array) -> Array:
-    (step, slopes), (response,) = np.zeros((2, hessian.count)), hessian.zero_states(1)
+    (step, slopes), response = np.zeros((2, hessian.count)), hessian.zero_state()
     step[free] = direction
     sweeps.shift(hessian.lines, step, response)
     sweeps.add_slopes(hessian.lines, response, slopes)

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import Array, Indices
 from ..compiled import kernel
+from .inner import inner_kernel
 from .lines import NO_LINES, Lines, Numbers, Singles, aligned, magnitude_bits, nearest_whole
 from .working_set import WorkingSet, compact
 
@@ -55,7 +56,9 @@ class DenseColumns:
             facts[:, :known], self._facts = self._facts[:, :known], facts
             for run in working.runs(known):
                 write(run.lines, run.chosen, run.places, self.roots * run.scale, self._store, facts)
-        return Lines(self._store[: self.count], NO_LINES.indptr, NO_LINES.indices, NO_LINES.data, self._facts[0])
+        store = self._store[: self.count]
+        dense, rounded = (NO_LINES.dense, store) if self.is_rounded else (store, NO_LINES.rounded)
+        return Lines(dense, rounded, NO_LINES.indptr, NO_LINES.indices, NO_LINES.data, self._facts[0])
 
 
 @kernel(lean=True, fastmath={"reassoc", "contract"})
@@ -101,7 +104,7 @@ def _reweigh(factors: Singles, common: float, scratch: Singles, lines: Numbers, 
     return len(facts[0])
 
 
-@kernel(lean=True, fastmath={"contract"})
+@inner_kernel(fastmath={"contract"})
 def _put(column: Singles, top: np.int32, out: Numbers, j: np.uintp) -> float:
     """Round a column, given the bits of its largest magnitude. Returns what one then stands for."""
     factor = LARGEST / np.int32(top).view(np.float32) if top else LARGEST

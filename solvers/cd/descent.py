@@ -31,6 +31,8 @@ FAR, RESCAN = 0.3, 0.03
 LEAST_MARGIN = 0.01
 """A column within this share of moving is never dropped."""
 PATIENCE = 8
+REFINEMENT = 0.03
+"""The share of the violation that a step after convergence aims to leave."""
 
 
 @dataclass
@@ -116,6 +118,15 @@ class Descent:
                 self.hessian.sharpen()
             is_rough, previous, local = share * excess > 1, level, None
             scan = not working.whole and (share == 0 or self._is_growing(admitted, waiting))
+
+    def refine(self) -> bool:
+        """After convergence, one more step below the limits, which only estimate what rounding allows."""
+        if self.control.expired or not len(self.working.columns):
+            return False
+        self.hessian.sharpen()
+        local = self._local(0, False)
+        local.limits *= REFINEMENT * min(local.excess, 1.0)
+        return self._step(local, 0.0)
 
     @property
     def hessian(self) -> WorkingHessian:

@@ -5,8 +5,11 @@ minimises a quadratic model plus the penalty over that set, and searches along t
 method (Lee, Sun and Saunders, 2014). Every test compares quantities of like units.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
+from ..accuracy import Judge
 from ..arrays import Array
 from ..composite import Composite, Dual, Outcome, Solution, Term
 from ..control import Control
@@ -21,6 +24,7 @@ from .structure import Structure, classify
 from .working_set import WorkingSet
 
 CARRIED = "_cd"
+MOST_REFINEMENTS = 4
 SMALL_GRAM = 1e8
 """The operations that take about as long as a few rounds of admission."""
 
@@ -40,8 +44,33 @@ def minimise(problem: Composite, structure: Structure, control: Control, start: 
             return Solution(Outcome.LIMIT if control.expired else Outcome.STALLED, x, problem.zero_dual())
         carry = _carried(problem, structure, start) or Carry(_first_working_set(problem, structure, terms, inside))
         descent = Descent(problem, structure, terms.penalty, carry, inside, control)
-        outcome, point = descent.run(), descent.point
-        duals = terms.duals(point.x, descent.full_gradient())
+        outcome = descent.run()
+        solution = _solution(terms, descent, outcome)
+        if outcome is Outcome.STALLED:
+            diverged = recedes(problem, units_of(problem), solution.x)
+            return replace(solution, details={**solution.details, "diverged": diverged})
+        if outcome is not Outcome.CONVERGED:
+            return solution
+        solution = _judged(terms, descent, solution)
+    # An exact point skips the polish, which would otherwise do this.
+    return down_tails(problem, solution, control.tol) or solution
+
+
+def _judged(terms: PenaltyTerms, descent: Descent, first: Solution) -> Solution:
+    """The first of a few refinements that passes the final test, or else the point as it was."""
+    judge, solution = Judge(terms.problem, descent.control.tol), first
+    for left in reversed(range(MOST_REFINEMENTS + 1)):
+        if (accuracy := judge.measure(solution.x, solution.z)).error <= judge.tol:
+            return judge.remember(solution, accuracy)
+        if not (left and descent.refine()):
+            break
+        solution = _solution(terms, descent, Outcome.CONVERGED)
+    return first
+
+
+def _solution(terms: PenaltyTerms, descent: Descent, outcome: Outcome) -> Solution:
+    point, structure, carry = descent.point, terms.structure, descent.carry
+    duals = terms.duals(point.x, descent.full_gradient())
     duals.update(zip(structure.coupled + structure.diagonal, (part.z for part in point.parts), strict=True))
     details = {
         "exact": outcome is Outcome.CONVERGED,
@@ -49,12 +78,7 @@ def minimise(problem: Composite, structure: Structure, control: Control, start: 
         "working_set": len(carry.working.columns),
         CARRIED: {"carry": carry},
     }
-    if outcome is Outcome.STALLED:
-        with np.errstate(all="ignore"):
-            details["diverged"] = recedes(problem, units_of(problem), point.x)
-    solution = Solution(outcome, point.x, _in_order(problem, duals), descent.iterations, details=details)
-    # An exact point skips the polish, which would otherwise do this.
-    return (outcome is Outcome.CONVERGED and down_tails(problem, solution, control.tol)) or solution
+    return Solution(outcome, point.x, _in_order(terms.problem, duals), descent.iterations, details=details)
 
 
 def _in_order(problem: Composite, duals: dict[int, Array]) -> Dual:

@@ -9,6 +9,7 @@ from scipy.linalg.lapack import dpotrf
 
 from ..arrays import Array, Indices
 from ..compiled import kernel
+from .inner import inner_kernel
 
 DAMPING = 1e-12
 """The share of the diagonal that is added, so that a step along a flat direction is long but finite."""
@@ -113,7 +114,7 @@ def submatrix(gram: Array, face: Indices, diagonal: Array) -> Array:
     return matrix
 
 
-@kernel(fastmath={"reassoc", "contract"})
+@inner_kernel(fastmath={"reassoc", "contract"})
 def _forward(upper: Array, vector: Array) -> None:
     """vector ← R'⁻¹ vector, four rows at a time."""
     for top in range(0, len(vector), 4):
@@ -147,7 +148,7 @@ def solve_factored(upper: Array, vector: Array) -> None:
             vector[i] /= upper[i, i]
 
 
-@kernel(fastmath={"reassoc", "contract"})
+@inner_kernel(fastmath={"reassoc", "contract"})
 def _vacate(upper: Array, slots: Indices, slot: int) -> None:
     count = len(slots)
     for i in range(slot + 1, count):

@@ -10,6 +10,7 @@ from ..arrays import Array, Indices, Mask, spread
 from ..compiled import kernel
 from ..composite import Term
 from ..functions import GroupNorm
+from .inner import inner_kernel
 from .kinks import Kinks, least_slope
 
 Scalar = TypeVar("Scalar", bound=np.generic)
@@ -82,13 +83,13 @@ class Groups(NamedTuple):
         matrix[places, places] += root * root
 
 
-@kernel(lean=True, forceinline=True)
+@inner_kernel(forceinline=True)
 def span(groups: Groups, group: int) -> range:
     """The places of a group's members."""
     return range(np.uintp(groups.first[group]), np.uintp(groups.first[group + 1]))
 
 
-@kernel(lean=True)
+@inner_kernel()
 def norm(groups: Groups, group: int, x: Array) -> float:
     square = 0.0
     for m in span(groups, group):
@@ -96,7 +97,7 @@ def norm(groups: Groups, group: int, x: Array) -> float:
     return float(np.sqrt(square))
 
 
-@kernel(lean=True)
+@inner_kernel()
 def strain(groups: Groups, group: int, kinks: Kinks, x: Array, gradient: Array) -> float:
     """The share of a group's weight that it takes to cancel what the kinks leave of the gradient."""
     square = 0.0
@@ -106,7 +107,7 @@ def strain(groups: Groups, group: int, kinks: Kinks, x: Array, gradient: Array) 
     return float(np.sqrt(square) / groups.weight[group])
 
 
-@kernel(lean=True)
+@inner_kernel()
 def crossing(groups: Groups, group: int, x: Array, step: Array) -> float:
     """The length of step at which a group passes its centre; infinite if it never does."""
     square = inward = 0.0
@@ -124,7 +125,7 @@ def first_crossing(groups: Groups, x: Array, step: Array) -> float:
     return first
 
 
-@kernel(lean=True)
+@inner_kernel()
 def grouped_change(groups: Groups, old: Array, new: Array) -> float:
     """Of the norms, from that of their squares, which does not cancel."""
     total = 0.0

@@ -11,7 +11,7 @@ from ..gram import Hessian, gram, is_blocked, is_diagonal, times
 from .block_diagonal import block_root, blocked_product
 from .dense_columns import DenseColumns
 from .factor import Factor, submatrix
-from .lines import NO_LINES, Lines, Numbers, aligned, own_columns, sparse_columns
+from .lines import NO_LINES, NO_STATE, Lines, State, aligned, own_columns, sparse_columns
 from .working_set import WorkingSet
 
 LARGEST_GRAM = 5000
@@ -54,14 +54,14 @@ class WorkingHessian:
 
     @property
     def is_rounded(self) -> bool:
-        return self.lines.dense.itemsize < 8
+        return len(self.lines.rounded) > 0
 
-    def zero_states(self, count: int) -> Numbers:
+    def zero_state(self) -> State:
         if not self.is_rounded:
-            return np.zeros((count, self.state_size))
-        states = aligned(count, self.state_size, np.float32)
-        states.fill(0)
-        return states
+            return State(np.zeros(self.state_size), NO_STATE.singles)
+        singles = aligned(1, self.state_size, np.float32)[0]
+        singles.fill(0)
+        return State(NO_STATE.doubles, singles)
 
     def sharpen(self) -> None:
         """Keep to double precision from now on."""
@@ -194,7 +194,7 @@ class WorkingHessian:
         elif self._columns.roots is not self.roots:
             self._columns.reweigh(self.roots)
         lines = self._columns.lines(working)
-        self._adopt_lines(lines, self._columns.diagonal, lines.dense.shape[1])
+        self._adopt_lines(lines, self._columns.diagonal, lines.dense.shape[1] + lines.rounded.shape[1])
 
     def _keep_mixed_columns(self) -> None:
         """Sparse columns times the roots of diagonal blocks have far fewer entries than their Gram matrix."""
@@ -206,7 +206,8 @@ class WorkingHessian:
     def _adopt_lines(self, lines: Lines, diagonal: Array, state_size: int) -> None:
         self.gram, self.factor, self.factor_ridge = None, Factor(), _NO_VECTOR
         self.lines, self.diagonal, self.count, self.state_size = lines, diagonal, len(diagonal), state_size
-        seconds = len(lines.data) * SPARSE_SECONDS + lines.dense.size * self._entry_seconds(self.is_rounded)
+        seconds = len(lines.data) * SPARSE_SECONDS
+        seconds += (lines.dense.size + lines.rounded.size) * self._entry_seconds(self.is_rounded)
         self.line_seconds = LINE_SECONDS + seconds / self.count
 
 

@@ -35,7 +35,9 @@ def runs_of(linear_map: LinearMap, columns: Indices, start: int = 0) -> list[Run
     runs, places, columns = [], np.arange(start, len(columns)), columns[start:]
     for piece in linear_map.pieces:
         own = (columns >= piece.start) & (columns < piece.span.stop) if len(linear_map.pieces) > 1 else slice(None)
-        runs.append(Run(piece.block.stored.T, columns[own] - piece.start, places[own], piece.scale))
+        lines = piece.block.stored.T
+        lines.flags.writeable = False  # Like the data, so that an intercept needs no kernels of its own.
+        runs.append(Run(lines, columns[own] - piece.start, places[own], piece.scale))
     return runs
 
 

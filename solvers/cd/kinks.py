@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Array, Indices
 from ..compiled import kernel
+from .inner import inner_kernel
 
 Index = int | np.uintp
 """An unsigned one spares the test for a negative index."""
@@ -70,7 +71,7 @@ def taken(kinks: Kinks, columns: Indices) -> tuple[Indices, Array, Array, Array]
 
 
 # These two run once per variable, so they avoid branches on signs, which no processor can predict.
-@kernel(lean=True, forceinline=True)
+@inner_kernel(forceinline=True)
 def minimiser(kinks: Kinks, j: Index, x: float, gradient: float, curvature: float) -> float:
     """argmin over t of gradient (t - x) + curvature (t - x)² / 2 + the penalty of variable j."""
     first, stop, step = np.uintp(kinks.first[j]), np.uintp(kinks.first[j + 1]), 1 / curvature
@@ -80,7 +81,7 @@ def minimiser(kinks: Kinks, j: Index, x: float, gradient: float, curvature: floa
     return best
 
 
-@kernel(lean=True, forceinline=True)
+@inner_kernel(forceinline=True)
 def piece(kinks: Kinks, j: Index, x: float) -> tuple[float, float, float, float]:
     """The slopes left and right of x, and the ends of the linear piece that holds it, which at a kink are x."""
     first, stop = np.uintp(kinks.first[j]), np.uintp(kinks.first[j + 1])
@@ -97,19 +98,19 @@ def piece(kinks: Kinks, j: Index, x: float) -> tuple[float, float, float, float]
 def pieces(kinks: Kinks, x: Array) -> Array:
     """The four numbers of `piece` as four rows."""
     table = np.empty((4, len(x)))
-    for j in range(len(x)):
+    for j in range(np.uintp(len(x))):
         table[0, j], table[1, j], table[2, j], table[3, j] = piece(kinks, j, x[j])
     return table
 
 
-@kernel(lean=True, forceinline=True)
+@inner_kernel(forceinline=True)
 def least_slope(kinks: Kinks, j: Index, x: float, gradient: float) -> float:
     """The number in gradient + ∂penalty(x) that is nearest to zero."""
     left, right, _, _ = piece(kinks, j, x)
     return max(gradient + left, 0.0) + min(gradient + right, 0.0)
 
 
-@kernel(lean=True, forceinline=True)
+@inner_kernel(forceinline=True)
 def urge(kinks: Kinks, j: Index, x: float, gradient: float, largest: float) -> float:
     """By what share the gradient exceeds the slope that holds a variable; infinite off the kinks.
 
@@ -120,14 +121,14 @@ def urge(kinks: Kinks, j: Index, x: float, gradient: float, largest: float) -> f
     return np.inf if start < stop else share
 
 
-@kernel(lean=True, forceinline=True)
+@inner_kernel(forceinline=True)
 def _share(excess: float, holding: float, largest: float) -> float:
     if 0 < holding < np.inf:
         return excess / holding
     return excess / largest if excess > 0 else -1.0
 
 
-@kernel(lean=True)
+@inner_kernel()
 def kinked_change(kinks: Kinks, old: Array, new: Array) -> float:
     """penalty(new) - penalty(old), as an integral of slopes, which does not cancel."""
     total = 0.0

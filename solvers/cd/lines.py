@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Array, Entries, Indices, Matrix
 from ..compiled import kernel
+from .inner import inner_kernel
 
 Numbers = NDArray[Any]
 """In double or in single precision, or whole."""
@@ -18,13 +19,15 @@ SHIFT = np.float32(1.5 * 2**23)
 
 
 class Lines(NamedTuple):
-    """The rows of `dense`, or if `indptr` has entries, of a compressed matrix.
+    """The rows of `dense` or of `rounded`, or if `indptr` has entries, of a compressed matrix.
 
     With `scales`, the Hessian is M'M, M's columns are the vectors times their scales, and the state is M @ step / unit,
     so that single precision never overflows. Without, they are its own columns, and the state is Hessian @ step.
+    Every form has the same type, so that the kernels are compiled once.
     """
 
-    dense: Numbers
+    dense: Array
+    rounded: NDArray[np.int16]
     indptr: Indices
     indices: NDArray[np.uint32]
     data: Array
@@ -32,7 +35,22 @@ class Lines(NamedTuple):
     unit: float = 1.0
 
 
-NO_LINES = Lines(np.empty((0, 0)), np.empty(0, dtype=np.intp), np.empty(0, dtype=np.uint32), np.empty(0), np.empty(0))
+class State(NamedTuple):
+    """In single precision for rounded lines. The other part is empty."""
+
+    doubles: Array
+    singles: Singles
+
+
+NO_STATE = State(np.empty(0), np.empty(0, np.float32))
+NO_LINES = Lines(
+    np.empty((0, 0)),
+    np.empty((0, 0), np.int16),
+    np.empty(0, dtype=np.intp),
+    np.empty(0, dtype=np.uint32),
+    np.empty(0),
+    np.empty(0),
+)
 
 
 def own_columns(matrix: Matrix) -> Lines:
@@ -41,7 +59,7 @@ def own_columns(matrix: Matrix) -> Lines:
         return Lines(np.ascontiguousarray(matrix), *NO_LINES[1:])
     indices = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
     indices, data = (np.require(part, requirements=["C", "W"]) for part in (indices, matrix.data))
-    return Lines(NO_LINES.dense, matrix.indptr.astype(np.intp), indices, data, NO_LINES.scales)
+    return Lines(*NO_LINES[:2], matrix.indptr.astype(np.intp), indices, data, NO_LINES.scales)
 
 
 def sparse_columns(matrix: Matrix, roots: Entries) -> tuple[Lines, Array]:
@@ -67,13 +85,13 @@ def _address(memory: NDArray[np.uint8]) -> int:
     return int(np.intp(memory.ctypes.data))
 
 
-@kernel(lean=True, forceinline=True)
+@inner_kernel(forceinline=True)
 def nearest_whole(value: np.float32) -> np.int32:
     """In the low 16 bits."""
     return np.float32(value + SHIFT).view(np.int32)
 
 
-@kernel(lean=True, forceinline=True)
+@inner_kernel(forceinline=True)
 def magnitude_bits(value: np.float32) -> np.int32:
     """Magnitudes are ordered as their bits are, and the compiler vectorises a maximum of whole numbers."""
     return np.float32(abs(value)).view(np.int32)

@@ -17,7 +17,7 @@ from .sketch import sketched
 from .structure import Structure
 from .working_set import WorkingSet
 
-LEAST_DAMPING = 1e-10
+LEAST_DAMPING, FARTHEST = 1e-10, 1e30
 
 
 @dataclass(eq=False)
@@ -54,7 +54,9 @@ class Expansion:
         if not (second[second.argmin()] > 0 and absolute_sum(second) < np.inf):
             usable = (second > 0) & (second < np.inf)
             typical = np.mean(second, where=usable) if np.any(usable) else np.float64(1 / LEAST_DAMPING)
-            second = np.where(usable, second, np.where(second == 0, LEAST_DAMPING * typical, typical))
+            # Far down a flat tail lies an outlier, whose row would outweigh all others under a fixed floor.
+            floor = LEAST_DAMPING * typical / np.where(self.z == 0, 1 + np.minimum(self.u * self.u, FARTHEST**2), 1)
+            second = np.where(usable, second, np.where(second == 0, floor, typical))
         if damping > LEAST_DAMPING and (sizes := np.abs(self.u)).any():
             return np.maximum(second, damping * np.abs(self.z) / (sizes + sizes.mean()))
         return second

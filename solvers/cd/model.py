@@ -67,7 +67,7 @@ class Model:
                 return self.x
 
     def _follow_hessian(self) -> None:
-        self.lines, (self.state, self.response) = self.hessian.lines, self.hessian.zero_states(2)
+        self.lines, self.state, self.response = self.hessian.lines, self.hessian.zero_state(), self.hessian.zero_state()
         if self.hessian.is_rounded:
             self.lines = self.lines._replace(unit=largest_ratio(self.limits, np.sqrt(self.diagonal)))
 
@@ -164,7 +164,7 @@ class Model:
         assert gram is not None
         while len(face.free) and factor.cover(face.free, gram, self.diagonal):
             before = self.x.copy()
-            finished = factor.descend(self.x, self.linear + self.state + face.slopes, face.lowest, face.highest)
+            finished = factor.descend(self.x, self.linear + self.state.doubles + face.slopes, face.lowest, face.highest)
             step = self.x - before
             self.linear += self.ridge * step
             sweeps.shift(self.lines, step, self.state)

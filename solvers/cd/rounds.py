@@ -1,6 +1,6 @@
 """Rounds of sweeps, each ended by an Anderson extrapolation (Bertrand and Massias, 2021).
 
-The arguments are those of `sweeps.sweep`.
+The arguments are those of `sweeps.sweep` and `sweeps.sweep_groups`.
 """
 
 import numpy as np
@@ -9,9 +9,9 @@ from ..arrays import EPS, Array, Indices
 from ..compiled import kernel
 from .groups import Groups
 from .kinks import Kinks
-from .lines import Lines, Numbers
+from .lines import Lines, State
 from .penalty import advanced, change, largest_ratio, violations
-from .sweeps import add_slopes, shift, sweep
+from .sweeps import add_slopes, clear, shift, sweep, sweep_groups
 
 MEMORY = 8
 """Sweeps between extrapolations."""
@@ -23,8 +23,8 @@ KERNEL_SECONDS = 0.2
 
 @kernel()
 def run(
-    lines: Lines, kinks: Kinks, groups: Groups | None, members: Array, ungrouped: Indices, x: Array, state: Numbers,
-    response: Numbers, table: Array, line_seconds: float, newton_seconds: float, enough: float, spent: float,
+    lines: Lines, kinks: Kinks, groups: Groups | None, members: Array, ungrouped: Indices, x: Array, state: State,
+    response: State, table: Array, line_seconds: float, newton_seconds: float, enough: float, spent: float,
 ) -> tuple[float, int, int, float, float, float]:  # fmt: skip
     """A few rounds, which end early if the model is solved or if more of them are due than a Newton step costs.
 
@@ -37,8 +37,17 @@ def run(
     while rounds < MOST_ROUNDS and sweeps * size * line_seconds < KERNEL_SECONDS / 2 and not due > newton_seconds:
         for place in range(len(order)):
             order[place] = ungrouped[place]
-        count = sweep(lines, kinks, groups, members, order, x, state, table, steps, changes, enough)
-        rounds, sweeps, worst = rounds + 1, sweeps + count, changes[count - 1]
+        count, left = 0, len(order)
+        for turn in range(most):
+            for j in range(size):
+                steps[turn, j] = 0
+            worst, left = sweep(lines, kinks, order, left, x, state, table, steps[turn])
+            if groups is not None:
+                worst = max(worst, sweep_groups(lines, kinks, groups, members, x, state, table, steps, turn))
+            changes[turn], count = worst, turn + 1
+            if worst <= enough:
+                break
+        rounds, sweeps = rounds + 1, sweeps + count
         if worst <= enough:
             worst, rounds_left = violation(lines, kinks, groups, x, state, table), 1.0
             if not worst > 1:
@@ -64,7 +73,7 @@ def run(
 
 
 @kernel()
-def violation(lines: Lines, kinks: Kinks, groups: Groups | None, x: Array, state: Numbers, table: Array) -> float:
+def violation(lines: Lines, kinks: Kinks, groups: Groups | None, x: Array, state: State, table: Array) -> float:
     """The worst one, as a multiple of its limit."""
     gradient = np.empty(len(x))
     for j in range(len(x)):
@@ -106,7 +115,7 @@ def _extrapolation(steps: Array, diagonal: Array) -> Array:
 
 @kernel(fastmath={"contract"})
 def try_step(
-    lines: Lines, kinks: Kinks, groups: Groups | None, x: Array, state: Numbers, response: Numbers, table: Array,
+    lines: Lines, kinks: Kinks, groups: Groups | None, x: Array, state: State, response: State, table: Array,
     step: Array, length: float,
 ) -> bool:  # fmt: skip
     """Go this length of the step, stopping at kinks, if that lowers the model. `response` is scratch."""
@@ -115,16 +124,19 @@ def try_step(
     for j in range(len(x)):
         taken[j] = moved[j] - x[j]
         total += (table[0, j] + table[1, j] * taken[j] / 2) * taken[j]
-    for i in range(len(state)):
-        response[i] = 0
+    clear(response)
     shift(lines, taken, response)
-    curved, by_columns = 0.0, len(lines.scales) > 0
-    for i in range(len(state)):
-        curved += (np.float64(state[i]) + np.float64(response[i]) / 2) * (response[i] if by_columns else taken[i])
+    curved, along = 0.0, response.doubles if len(lines.scales) else taken
+    for i in range(len(state.doubles)):
+        curved += (state.doubles[i] + response.doubles[i] / 2) * along[i]
+    for i in range(len(state.singles)):
+        curved += (np.float64(state.singles[i]) + np.float64(response.singles[i]) / 2) * response.singles[i]
     if not total + curved * lines.unit * lines.unit < 0:
         return False
     for j in range(len(x)):
         x[j], table[0, j] = moved[j], table[0, j] + table[1, j] * taken[j]
-    for i in range(len(state)):
-        state[i] += response[i]
+    for i in range(len(state.doubles)):
+        state.doubles[i] += response.doubles[i]
+    for i in range(len(state.singles)):
+        state.singles[i] += response.singles[i]
     return True

@@ -77,11 +77,20 @@ class Search:
         """Whether the arguments grow while the objective has stopped falling and no penalty holds them back."""
         if abs(gain) > 1e-7 * (self.first_magnitude + trial.magnitude):
             return False
-        pairs, columns = list(zip(trial.parts, point.parts, strict=True)), self.losses.working.columns
-        if not any(abs(new.u[idamax(new.u)]) > 1.001 * abs(old.u[idamax(old.u)]) for new, old in pairs):
+        if not _is_further_out(trial, point):
             return False
+        pairs, columns = zip(trial.parts, point.parts, strict=True), self.losses.working.columns
         if any(is_quadratic(new.function) and new.value > 1.001 * old.value for new, old in pairs):
             return False
-        slopes = np.abs(penalty.face(trial.x[columns]).slopes)
+        old, new = point.x[columns], trial.x[columns]
+        slopes = np.abs(penalty.face(new).slopes)
         slopes[slopes == np.inf] = 0
-        return bool(slopes @ np.abs(trial.x - point.x)[columns] <= 1e-3 * slopes @ np.abs(trial.x[columns]))
+        if slopes @ np.abs(new - old) > 1e-3 * slopes @ np.abs(new):
+            return False
+        # A held variable whose column has an outlier moves one argument far, and yet comes to rest.
+        return _is_further_out(self._at(point, np.where(slopes > 0, old, new)), point)
+
+
+def _is_further_out(trial: Point, point: Point) -> bool:
+    pairs = zip(trial.parts, point.parts, strict=True)
+    return any(abs(new.u[idamax(new.u)]) > 1.001 * abs(old.u[idamax(old.u)]) for new, old in pairs)

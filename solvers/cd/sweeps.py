@@ -5,15 +5,16 @@ import numpy as np
 from ..arrays import Array, Indices
 from ..compiled import kernel
 from .groups import Groups, norm
+from .inner import inner_kernel
 from .kinks import Index, Kinks, least_slope, minimiser
-from .lines import Lines, Numbers
+from .lines import Lines, Numbers, State
 
 ROOT_STEPS = 60
 MILD = 2.0
 """A group's ridge is mild up to this multiple of the curvature that a proximal step would add."""
 
 
-@kernel(lean=True, fastmath={"reassoc", "contract"}, forceinline=True)
+@inner_kernel(fastmath={"reassoc", "contract"})
 def _dense_dot(matrix: Numbers, j: Index, state: Numbers) -> float:
     total = state.dtype.type(0)
     for i in range(len(state)):
@@ -21,37 +22,47 @@ def _dense_dot(matrix: Numbers, j: Index, state: Numbers) -> float:
     return float(total)
 
 
-@kernel(lean=True, fastmath={"contract"}, forceinline=True)
-def _slope(lines: Lines, j: Index, state: Numbers) -> float:
+@inner_kernel(fastmath={"contract"})
+def _dense_shift(matrix: Numbers, j: Index, amount: float, state: Numbers) -> None:
+    rounded = state.dtype.type(amount)
+    for i in range(len(state)):
+        state[i] += rounded * state.dtype.type(matrix[j, i])
+
+
+@inner_kernel(fastmath={"contract"}, forceinline=True)
+def _slope(lines: Lines, j: Index, state: State) -> float:
     """(Hessian @ step)[j]."""
     if not len(lines.scales):
-        return float(state[j])
+        return float(state.doubles[j])
+    if len(lines.rounded):
+        return _dense_dot(lines.rounded, j, state.singles) * (lines.scales[j] * lines.unit)
     if not len(lines.indptr):
-        return _dense_dot(lines.dense, j, state) * (lines.scales[j] * lines.unit)
+        return _dense_dot(lines.dense, j, state.doubles) * (lines.scales[j] * lines.unit)
     # Two plain sums outrun the gather instructions that the compiler would choose.
     even, odd, one = 0.0, 0.0, np.uintp(1)
     k, stop = np.uintp(lines.indptr[j]), np.uintp(lines.indptr[j + 1])
     while k + one < stop:
-        even += lines.data[k] * state[lines.indices[k]]
-        odd += lines.data[k + one] * state[lines.indices[k + one]]
+        even += lines.data[k] * state.doubles[lines.indices[k]]
+        odd += lines.data[k + one] * state.doubles[lines.indices[k + one]]
         k += one + one
     if k < stop:
-        even += lines.data[k] * state[lines.indices[k]]
+        even += lines.data[k] * state.doubles[lines.indices[k]]
     return (even + odd) * (lines.scales[j] * lines.unit)
 
 
-@kernel(lean=True, fastmath={"contract"}, forceinline=True)
-def _shift(lines: Lines, j: Index, step: float, state: Numbers) -> None:
-    amount = state.dtype.type(step * (lines.scales[j] / lines.unit) if len(lines.scales) else step)
+@inner_kernel(fastmath={"contract"}, forceinline=True)
+def _shift(lines: Lines, j: Index, step: float, state: State) -> None:
+    amount = step * (lines.scales[j] / lines.unit) if len(lines.scales) else step
     if len(lines.indptr):
         for k in range(np.uintp(lines.indptr[j]), np.uintp(lines.indptr[j + 1])):
-            state[lines.indices[k]] += amount * lines.data[k]
+            state.doubles[lines.indices[k]] += amount * lines.data[k]
+    elif len(lines.rounded):
+        _dense_shift(lines.rounded, j, amount, state.singles)
     else:
-        for i in range(len(state)):
-            state[i] += amount * state.dtype.type(lines.dense[j, i])
+        _dense_shift(lines.dense, j, amount, state.doubles)
 
 
-@kernel(lean=True, fastmath={"reassoc", "contract"}, forceinline=True)
+@inner_kernel(fastmath={"reassoc", "contract"})
 def _dense_shift_and_dot(matrix: Numbers, shifted: Index, amount: float, j: Index, state: Numbers) -> float:
     total, rounded = state.dtype.type(0), state.dtype.type(amount)
     for i in range(len(state)):
@@ -60,71 +71,73 @@ def _dense_shift_and_dot(matrix: Numbers, shifted: Index, amount: float, j: Inde
     return float(total)
 
 
-@kernel(lean=True, fastmath={"contract"}, forceinline=True)
-def _slope_after(lines: Lines, shifted: Index, step: float, j: Index, state: Numbers) -> float:
+@inner_kernel(fastmath={"contract"}, forceinline=True)
+def _slope_after(lines: Lines, shifted: Index, step: float, j: Index, state: State) -> float:
     """`_shift` and then `_slope`. In one loop, the next dense column arrives from memory while the last is added."""
     if step != 0:
         if len(lines.scales) and not len(lines.indptr):
             amount = step * (lines.scales[shifted] / lines.unit)
-            return _dense_shift_and_dot(lines.dense, shifted, amount, j, state) * (lines.scales[j] * lines.unit)
+            if len(lines.rounded):
+                dot = _dense_shift_and_dot(lines.rounded, shifted, amount, j, state.singles)
+            else:
+                dot = _dense_shift_and_dot(lines.dense, shifted, amount, j, state.doubles)
+            return dot * (lines.scales[j] * lines.unit)
         _shift(lines, shifted, step, state)
     return _slope(lines, j, state)
 
 
+@inner_kernel()
+def clear(state: State) -> None:
+    for i in range(len(state.doubles)):
+        state.doubles[i] = 0
+    for i in range(len(state.singles)):
+        state.singles[i] = 0
+
+
 @kernel(lean=True, fastmath={"contract"})
-def add_slopes(lines: Lines, state: Numbers, gradient: Array) -> None:
+def add_slopes(lines: Lines, state: State, gradient: Array) -> None:
     for j in range(np.uintp(len(gradient))):
         gradient[j] += _slope(lines, j, state)
 
 
 @kernel(lean=True, fastmath={"contract"})
-def shift(lines: Lines, steps: Array, state: Numbers) -> None:
+def shift(lines: Lines, steps: Array, state: State) -> None:
     for j in range(np.uintp(len(steps))):
         if steps[j] != 0:
             _shift(lines, j, steps[j], state)
 
 
-@kernel(lean=True, fastmath={"contract"})
+@inner_kernel(fastmath={"contract"})
 def sweep(
-    lines: Lines, kinks: Kinks, groups: Groups | None, members: Array, order: Indices,
-    x: Array, state: Numbers, table: Array, steps: Array, changes: Array, enough: float,
-) -> int:  # fmt: skip
-    """Minimise over each variable in `order` and each group in turn, and then again over those that moved.
+    lines: Lines, kinks: Kinks, order: Indices, count: int, x: Array, state: State, table: Array, steps: Array
+) -> tuple[float, int]:
+    """Minimise over each of the first `count` variables in `order`, which then starts with those that moved.
 
-    Each sweep fills a row of `steps`, and an entry of `changes` with its largest change of slope as a multiple of the
-    limit. They end when that is small enough, and their number is returned. `order` is overwritten.
+    Returns the largest change of slope as a multiple of its limit, and how many moved. Their steps go into `steps`.
     The table's rows are: the gradient but for the state's part, the ridge, the Hessian's diagonal, the limits.
     """
-    count = len(order)
-    for turn in range(len(changes)):
-        worst, kept, j, step = 0.0, 0, np.uintp(0), 0.0
-        for place in range(len(x)):
-            steps[turn, place] = 0
-        for place in range(count):
-            last, j = j, np.uintp(order[place])
-            moved = minimiser(kinks, j, x[j], table[0, j] + _slope_after(lines, last, step, j, state), table[2, j])
-            step = moved - x[j]
-            if step != 0:
-                x[j], steps[turn, j], order[kept] = moved, step, j
-                table[0, j] += table[1, j] * step
-                worst, kept = max(worst, abs(step) * table[2, j] / table[3, j]), kept + 1
+    worst, kept, j, step = 0.0, 0, np.uintp(0), 0.0
+    for place in range(count):
+        last, j = j, np.uintp(order[place])
+        moved = minimiser(kinks, j, x[j], table[0, j] + _slope_after(lines, last, step, j, state), table[2, j])
+        step = moved - x[j]
         if step != 0:
-            _shift(lines, j, step, state)
-        if groups is not None:
-            worst = max(worst, _sweep_groups(lines, kinks, groups, members, x, state, table, steps, turn))
-        changes[turn], count = worst, kept
-        if worst <= enough:
-            return turn + 1
-    return len(changes)
+            x[j], steps[j], order[kept] = moved, step, j
+            table[0, j] += table[1, j] * step
+            worst, kept = max(worst, abs(step) * table[2, j] / table[3, j]), kept + 1
+    if step != 0:
+        _shift(lines, j, step, state)
+    return worst, kept
 
 
-@kernel(lean=True, fastmath={"contract"})
-def _sweep_groups(
-    lines: Lines, kinks: Kinks, groups: Groups, members: Array, x: Array, state: Numbers, table: Array,
+@inner_kernel(fastmath={"contract"})
+def sweep_groups(
+    lines: Lines, kinks: Kinks, groups: Groups, members: Array, x: Array, state: State, table: Array,
     steps: Array, turn: int,
 ) -> float:  # fmt: skip
     """A step in each group. Row 0 of `members` is a diagonal above its Hessian; two more are scratch.
 
+    After the first turn it skips the groups that did not move in the last. Each turn has a row of `steps`.
     A proximal step in that metric can reach and leave the centre, but is short where the columns are correlated.
     Far from the centre, the norm lies under a mild ridge, and each variable is minimised with that in turn.
     """
@@ -164,7 +177,7 @@ def _sweep_groups(
     return worst
 
 
-@kernel(lean=True)
+@inner_kernel()
 def _group_minimiser(kinks: Kinks, groups: Groups, group: int, gradient: Array, curvature: Array, moved: Array) -> None:
     """Minimise a separable quadratic, given at the centre, plus the kinks and the norm of one group.
 
@@ -175,7 +188,7 @@ def _group_minimiser(kinks: Kinks, groups: Groups, group: int, gradient: Array, 
     strain, radius = 0.0, 0.0
     for m in range(first, last):
         moved[m] = groups.centre[m]
-        column = groups.members[m]
+        column = np.uintp(groups.members[m])
         strain += (least_slope(kinks, column, moved[m], gradient[m]) / groups.scale[m]) ** 2
         radius += (groups.scale[m] * (minimiser(kinks, column, moved[m], gradient[m], curvature[m]) - moved[m])) ** 2
     if strain <= weight * weight:
@@ -186,7 +199,7 @@ def _group_minimiser(kinks: Kinks, groups: Groups, group: int, gradient: Array, 
         length = 0.0
         for m in range(first, last):
             ridged = curvature[m] + weight * groups.scale[m] ** 2 / radius
-            moved[m] = minimiser(kinks, groups.members[m], groups.centre[m], gradient[m], ridged)
+            moved[m] = minimiser(kinks, np.uintp(groups.members[m]), groups.centre[m], gradient[m], ridged)
             length += (groups.scale[m] * (moved[m] - groups.centre[m])) ** 2
         miss = radius / np.sqrt(length) - 1
         if not abs(miss) > 1e-15 or high - low <= 1e-15 * high:
@@ -198,7 +211,7 @@ def _group_minimiser(kinks: Kinks, groups: Groups, group: int, gradient: Array, 
 
 
 @kernel(lean=True, fastmath={"contract"})
-def sum_cosines(lines: Lines, groups: Groups, roots: Array, state: Numbers, sums: Array) -> None:
+def sum_cosines(lines: Lines, groups: Groups, roots: Array, state: State, sums: Array) -> None:
     """For each member whose sum is negative: Σ |cosine| of the angles to the other columns of its group.
 
     `roots` are those of the Hessian's diagonal. The state is zero before and after.
@@ -218,7 +231,6 @@ def sum_cosines(lines: Lines, groups: Groups, roots: Array, state: Numbers, sums
                 sums[earlier] += cosine
             if len(lines.indptr):
                 for entry in range(lines.indptr[j], lines.indptr[j + 1]):
-                    state[lines.indices[entry]] = 0
+                    state.doubles[lines.indices[entry]] = 0
             else:
-                for i in range(len(state)):
-                    state[i] = 0
+                clear(state)

@@ -67,9 +67,10 @@ def test_dense_columns_follow_their_working_set_and_their_weights(is_rounded, sp
         columns.reweigh(roots := np.exp(spread * rng.standard_normal(37)))
         lines, expected = columns.lines(working), data[:, working.columns].T * roots
         lengths = np.linalg.norm(expected, axis=1)
-        errors = np.linalg.norm(lines.dense[:, :37] * lines.scales[:, None] - expected, axis=1)
+        stored = lines.rounded if is_rounded else lines.dense
+        errors = np.linalg.norm(stored[:, :37] * lines.scales[:, None] - expected, axis=1)
         assert np.all(errors <= (3e-4 if is_rounded else 1e-15) * lengths)
-        assert not lines.dense[:, 37:].any()
+        assert not stored[:, 37:].any()
         np.testing.assert_allclose(columns.diagonal, lengths**2, rtol=3e-4)
         kept = np.flatnonzero(working.columns % 3)
         working.keep(kept)

@@ -181,3 +181,22 @@ def test_a_large_logistic_lasso_with_an_intercept_meets_its_optimality_condition
     slopes = -signs * expit(-signs * (result["b0"] + X @ b))
     assert abs(slopes.sum()) < 1e-8 and np.count_nonzero(b) > 100
     assert np.where(b != 0, abs(slopes @ X + 4 * np.sign(b)), abs(slopes @ X) - 4).max() < 1e-8
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_an_exact_fit_within_a_box_is_optimal(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.standard_t(1.5, (37, 2003)), rng.standard_normal(37) * 30
+    b = solve("minimize squared(X*b, y) subject to b >= -0.1, b <= 0.2", X=X, y=y)["b"]
+    assert X @ b == pytest.approx(y, abs=1e-10)
+    assert b.min() >= -0.1 and b.max() <= 0.2
+
+
+@pytest.mark.parametrize("outlier", [1e7, 1e9])
+def test_an_outlier_on_the_right_side_leaves_a_logistic_lasso_as_without_its_row(outlier):
+    X, y = regression(200, 400)
+    signs, text = np.sign(y), "minimize logistic(X*b, s) + 2*norm1(b)"
+    expected = solve(text, X=X[1:], s=signs[1:])["b"]
+    column = abs(expected).argmax()
+    X[0, column] = outlier * signs[0] * np.sign(expected[column])
+    assert solve(text, X=X, s=signs)["b"] == pytest.approx(expected, abs=1e-7)
