@@ -17,7 +17,7 @@ NOTICE = "cvxlite is compiling kernels. This takes some seconds, the first time 
 
 def compile_lazily(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     compile_with: Any = njit
-    compiled = compile_with(nogil=True, error_model="numpy", **options)(function)
+    compiled = compile_with(nogil=True, no_cfunc_wrapper=True, error_model="numpy", **options)(function)
     try:
         compiled.enable_caching()
     except RuntimeError:

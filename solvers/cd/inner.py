@@ -8,4 +8,4 @@ from ..compiled import Function, kernel
 
 def inner_kernel(**options: Any) -> Callable[[Function], Function]:
     """A lean kernel without an entry from Python, which takes longer to compile than a short body does."""
-    return kernel(lean=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
+    return kernel(lean=True, no_cpython_wrapper=True, **options)
