@@ -9,6 +9,8 @@ from ..systems import pass_seconds
 __all__ = ["is_direct", "predicted_cost", "solve_composite"]
 
 ITERATIONS = 13
+ROW_SECONDS = 1.2e-8
+"""For a row's slacks and multipliers, in each iteration."""
 
 
 def is_direct(problem: Composite) -> bool:
@@ -26,4 +28,5 @@ def solve_composite(problem: Composite, control: Control, start: Solution | None
 def predicted_cost(problem: Composite) -> float:
     maps = {term.map for term in problem.terms}
     passes = sum(3e-5 + 3 * pass_seconds(part) for part in maps)
-    return ITERATIONS * (factor_seconds(problem) + passes)
+    rows = sum(term.map.rows for term in problem.terms)
+    return ITERATIONS * (factor_seconds(problem) + passes + ROW_SECONDS * rows)
