@@ -6,7 +6,7 @@ passes over dense data, and only where those are long enough to share.
 """
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from threading import Lock
 from typing import Any
@@ -68,10 +68,21 @@ def blas_threads(problem: Composite) -> Iterator[None]:
     # SciPy's threads have just proved a quadratic form convex, and still spin.
     has_form = any(isinstance(term.function, Quadratic) for term in problem.terms)
     is_threaded = not has_form and sum(part.nnz for part in maps if part.is_dense) >= SMALLEST_THREADED
+    with _on_one_thread(slice(is_threaded, None)):
+        yield
+
+
+def numpy_on_one_thread() -> AbstractContextManager[None]:
+    """For many small products, after which SciPy's threads may be wanted."""
+    return _on_one_thread(slice(1))
+
+
+@contextmanager
+def _on_one_thread(chosen: slice) -> Iterator[None]:
     with _LOCK:
         pools = _pools()
     with ExitStack() as limits:
-        for pool in pools[is_threaded:]:
+        for pool in pools[chosen]:
             limits.enter_context(pool.on_one_thread())
         limits.callback(has_threads.reset, has_threads.set(not pools or pools[0].threads > 1))
         yield

@@ -1,6 +1,7 @@
 """Kernel matrices, and what their formulas prove about them without a factorisation."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from math import comb
 from typing import Any
 
@@ -10,6 +11,7 @@ from ..errors import Error
 from ..expression.node import Expr, Operand, as_shape, describe_shape
 from ..solvers.arrays import EPS, Array
 from ..solvers.definite import Definiteness, bands, gram_definiteness, strict_kernel_definiteness
+from ..solvers.threads import numpy_on_one_thread
 from .checks import Checked, positive
 from .data import Learnt, center_, sample
 from .registry import function
@@ -18,6 +20,8 @@ __all__ = ["poly_kernel", "rbf_kernel"]
 
 BAND_ROWS = 64
 """So few stay in the processor's cache from their product to the last function of it."""
+MOST_NARROW = 100
+"""With so few coordinates, threads do not speed up a band's product."""
 FAR = 1 / 16
 """The h, per row, from which the cancellation in an exponent could make the matrix indefinite beyond rounding."""
 FAINT = EPS**2
@@ -31,13 +35,14 @@ def _as_rows(x: Any) -> Any:
 def _of_products(left: Array, right: Array, transform: Callable[[Array, Array], object], is_symmetric: bool) -> Array:
     """What `transform(products, out)` makes of left @ right.T. Of a symmetric result, half is computed and mirrored."""
     result = np.empty((len(left), len(right)))
-    for band in bands(len(left), BAND_ROWS):
-        first = band.start if is_symmetric else 0
-        transform(left[band] @ right[first:].T, result[band, first:])
-        if is_symmetric:
-            corner = result[band, band]
-            np.copyto(corner, corner.T, where=np.tri(len(corner), dtype=bool))
-            result[band.stop :, band] = result[band, band.stop :].T
+    with numpy_on_one_thread() if left.shape[1] <= MOST_NARROW else nullcontext():
+        for band in bands(len(left), BAND_ROWS):
+            first = band.start if is_symmetric else 0
+            transform(left[band] @ right[first:].T, result[band, first:])
+            if is_symmetric:
+                corner = result[band, band]
+                np.copyto(corner, corner.T, where=np.tri(len(corner), dtype=bool))
+                result[band.stop :, band] = result[band, band.stop :].T
     return result
 
 
@@ -79,7 +84,8 @@ def _rbf_definiteness(matrix: Array, x: Any, gamma: Any) -> Definiteness:
     In d dimensions, rounding moves an exponent by at most (3d + 4) (h(a) + h(b)) eps / 2, and exp adds under 4 eps.
     """
     points, halves = _scaled_points(x, x, gamma)
-    return strict_kernel_definiteness(matrix, ((2 * points.shape[1] + 3) * halves + 2) * EPS)
+    with numpy_on_one_thread():
+        return strict_kernel_definiteness(matrix, ((2 * points.shape[1] + 3) * halves + 2) * EPS)
 
 
 def _poly_kernel(x: Any, training: Any, degree: Any) -> Array:
