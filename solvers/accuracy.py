@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from .arrays import EPS, Array, absolute_sum, spread
+from .arrays import EPS, Array, absolute_sum, first_magnitudes, spread
 from .composite import Composite, Dual, Solution, Term
 from .typical import Sizes, Typical, typical_of
 
@@ -95,13 +95,6 @@ def _worst(residual: Array, scale: Array) -> float:
     return float(np.divide(residual, scale, out=np.zeros(len(residual)), where=residual != 0).max(initial=0.0))
 
 
-def _first(z: Array, count: int) -> Array:
-    """The magnitudes of the first entries, and zeros for the rest."""
-    sizes = np.zeros(len(z))
-    sizes[:count] = np.abs(z[:count])
-    return sizes
-
-
 class _Measurement:
     def __init__(self, judge: Judge, x: Array, z: Dual) -> None:
         problem, self.judge, self.tol = judge.problem, judge, judge.tol
@@ -181,7 +174,8 @@ class _Measurement:
                 return error
         count: float = SAMPLED_ROWS
         while any(len(z) > 4 * count for z in self.z):
-            if (error := _worst(residual, cost + self._through([_first(z, int(count)) for z in self.z]))) <= self.tol:
+            first_rows = self._through([first_magnitudes(z, int(count)) for z in self.z])
+            if (error := _worst(residual, cost + first_rows)) <= self.tol:
                 return error
             count *= 2 * error / self.tol
         scale = cost + self._through([np.abs(z) for z in self.z])

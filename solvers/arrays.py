@@ -71,6 +71,13 @@ def absolute_sum(values: Array) -> float:
     return float(dasum(values)) if len(values) else 0.0
 
 
+def first_magnitudes(values: Array, count: int) -> Array:
+    """The magnitudes of the first entries, and zeros for the rest."""
+    sizes = np.zeros(len(values))
+    sizes[:count] = np.abs(values[:count])
+    return sizes
+
+
 def weighted_squares(weights: Entries, values: Array) -> float:
     return float(weights * values @ values if isinstance(weights, np.ndarray) else weights * (values @ values))
 

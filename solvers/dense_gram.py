@@ -6,13 +6,13 @@ from itertools import pairwise
 import numpy as np
 from scipy.linalg.blas import dgemm, dsyrk, ssyrk
 
-from .arrays import Array, Entries, Matrix, is_one, spread
+from .alignment import CACHE_LINE, aligned
+from .arrays import Array, Entries, Matrix, is_one, read_only, spread
 from .blocks import CHUNK_ENTRIES
 from .gram_kernels import TILE, add_line_products, copy_columns, copy_rows
 from .maps import Piece
 
 LEAST_CHUNK_ROWS = 256
-CACHE_LINE = 64
 SHORT_ROW = 16
 NARROW = 160
 """Up to this many columns BLAS spends much of its time on copying, and a kernel is faster."""
@@ -90,8 +90,7 @@ def _weighted_chunks(pieces: Sequence[Piece], roots: Array, cols: int, dtype: ty
     by_column = max(pieces, key=lambda piece: piece.block.cols).block.stored.flags.f_contiguous
     copy, copies = copy_columns if by_column else copy_rows, []
     for piece in pieces:
-        matrix = piece.block.stored.view()
-        matrix.flags.writeable = False  # So that one compiled signature serves all callers.
+        matrix = read_only(piece.block.stored)  # So that one compiled signature serves all callers.
         scales = roots if is_one(piece.scale) else roots * piece.scale
         copies.append((matrix.T if by_column else matrix, scales, lines[piece.start - pieces[0].start :]))
     for first in range(0, len(kept), height := lines.shape[1]):
@@ -104,11 +103,10 @@ def _weighted_chunks(pieces: Sequence[Piece], roots: Array, cols: int, dtype: ty
 
 def _aligned_lines(count: int, length: int, dtype: type) -> Array:
     """Zeros, in lines at least this long. Each fills an odd number of cache lines, so that none evicts the next."""
-    width = np.dtype(dtype).itemsize
-    size = (-(-length * width // CACHE_LINE) | 1) * CACHE_LINE
-    memory = np.zeros(count * size + CACHE_LINE, np.uint8)
-    skipped = -memory.ctypes.data % CACHE_LINE
-    return memory[skipped : skipped + count * size].view(dtype).reshape(count, -1)
+    per_line = CACHE_LINE // np.dtype(dtype).itemsize
+    lines = aligned(count, (-(-length // per_line) | 1) * per_line, dtype)
+    lines.fill(0)
+    return lines
 
 
 def _add_product(upper: Matrix, matrix: Array, weight: Entries) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import EPS, Array, Mask, has_nonzero, has_zero, spread
+from .arrays import EPS, Array, Mask, first_magnitudes, has_nonzero, has_zero, spread
 from .composite import Composite, Dual, Term
 from .functions import Differentiable, Function, Piecewise
 from .functions.faces import Face, Pair, has_faces, mismatch, slope_size
@@ -83,8 +83,7 @@ def _forces(pairs: dict[Term, Pair], sampled: Container[Term] = ()) -> Array:
     for term, pair in pairs.items():
         sizes = pair.z_size
         if term in sampled:
-            sizes, count = np.zeros(len(sizes)), max(SAMPLED_ROWS, len(sizes) // SAMPLED_SHARE)
-            sizes[:count] = pair.z_size[:count]
+            sizes = first_magnitudes(sizes, max(SAMPLED_ROWS, len(sizes) // SAMPLED_SHARE))
         forces = forces + term.map.abs_rmatvec(sizes)
     return forces
 

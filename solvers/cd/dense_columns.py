@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from ..alignment import aligned
 from ..arrays import Array, Indices
 from ..compiled import kernel
 from .inner import inner_kernel
-from .lines import NO_LINES, Lines, Numbers, Singles, aligned, magnitude_bits, nearest_whole
+from .lines import NO_LINES, Lines, Numbers, Singles, magnitude_bits, nearest_whole
 from .working_set import WorkingSet, compact
 
 LARGEST = np.float32(32767)

@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
+from ..alignment import aligned
 from ..arrays import Array, Indices, Matrix, absolute_sum, dense, spread
 from ..gram import Hessian, gram, is_blocked, is_diagonal, times
 from .block_diagonal import block_root, blocked_product
 from .dense_columns import DenseColumns
 from .factor import Factor, submatrix
-from .lines import NO_LINES, NO_STATE, Lines, State, aligned, own_columns, sparse_columns
+from .lines import NO_LINES, NO_STATE, Lines, State, own_columns, sparse_columns
 from .working_set import WorkingSet
 
 LARGEST_GRAM = 5000

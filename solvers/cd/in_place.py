@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Entries, Indices
+from ..arrays import Array, Entries, Indices, read_only
 from ..blocks import Block, Stored
 from ..compiled import kernel
 from ..maps import LinearMap
@@ -35,8 +35,7 @@ def runs_of(linear_map: LinearMap, columns: Indices, start: int = 0) -> list[Run
     runs, places, columns = [], np.arange(start, len(columns)), columns[start:]
     for piece in linear_map.pieces:
         own = (columns >= piece.start) & (columns < piece.span.stop) if len(linear_map.pieces) > 1 else slice(None)
-        lines = piece.block.stored.T
-        lines.flags.writeable = False  # Like the data, so that an intercept needs no kernels of its own.
+        lines = read_only(piece.block.stored.T)  # Like the data, so that an intercept needs no kernels of its own.
         runs.append(Run(lines, columns[own] - piece.start, places[own], piece.scale))
     return runs
 

@@ -12,8 +12,6 @@ from .inner import inner_kernel
 Numbers = NDArray[Any]
 """In double or in single precision, or whole."""
 Singles = NDArray[np.float32]
-CACHE_LINE = 64
-"""In bytes."""
 SHIFT = np.float32(1.5 * 2**23)
 """Added to a small number, it leaves the nearest whole number in the low bits."""
 
@@ -68,21 +66,6 @@ def sparse_columns(matrix: Matrix, roots: Entries) -> tuple[Lines, Array]:
     if isinstance(roots, np.ndarray):
         lines, roots = lines._replace(data=_weighted(lines, roots)), 1.0
     return lines._replace(scales=np.full(count, roots)), _squares(lines.indptr, lines.data, roots)
-
-
-def aligned(count: int, least_width: int, precision: Any) -> Numbers:
-    """An empty matrix whose rows are whole cache lines."""
-    item = np.dtype(precision).itemsize
-    width = least_width + -least_width % (CACHE_LINE // item)
-    memory = np.empty(count * width + CACHE_LINE // item, precision)
-    first = -_address(memory.view(np.uint8)) % CACHE_LINE // item
-    return memory[first : first + count * width].reshape(count, width)
-
-
-@kernel(lean=True)
-def _address(memory: NDArray[np.uint8]) -> int:
-    """Many times faster than in the interpreter."""
-    return int(np.intp(memory.ctypes.data))
 
 
 @inner_kernel(forceinline=True)

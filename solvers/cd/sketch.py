@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.blas import idamax
 
+from ..alignment import aligned
 from ..arrays import Array
 from ..blocks import Block, Stored
 from ..compiled import kernel
 from ..maps import LinearMap
-from .lines import Numbers, Singles, aligned, magnitude_bits, nearest_whole
+from .lines import Numbers, Singles, magnitude_bits, nearest_whole
 
 FEWEST_ENTRIES = 400_000
 LARGEST = np.float32(127)

@@ -6,7 +6,7 @@ and the lower one where it falls, and end at zero. Weights and limits hold one n
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, read_only
 from ..compiled import kernel
 
 RESCANS = 12
@@ -16,8 +16,7 @@ RESCANS = 12
 def denoise(y: Array, weights: Array, lower: Array, upper: Array) -> tuple[Array, Array]:
     """x, and the flows with a zero at either end."""
     x, flows = np.empty(len(y)), np.empty(len(y) + 1)
-    y = y.view()
-    y.flags.writeable = False  # One signature serves the caller's data and ours.
+    y = read_only(y)  # One signature serves the caller's data and ours.
     flows[0] = 0
     if not (np.isfinite(lower[0]) and np.isfinite(upper[0]) and _scan(y, weights, lower, upper, x, flows)):
         _by_messages(y, weights, lower, upper, x, np.empty((2 * len(y), 3)), np.empty(len(y)))

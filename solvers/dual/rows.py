@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Indices, Matrix
+from ..arrays import Array, Indices, Matrix, read_only
 from ..compiled import kernel
 
 
@@ -25,9 +25,7 @@ def rows_of(matrix: Matrix) -> Rows:
 
 def _read_only(array: Any) -> Any:
     """Numba would compile once for writable data and once more for the rest."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view
+    return read_only(np.ascontiguousarray(array))
 
 
 @kernel(lean=True, fastmath={"contract"})
